@@ -1,0 +1,1 @@
+"""Methods that learn from the unlabelled target, one file each."""

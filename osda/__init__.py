@@ -1,0 +1,66 @@
+"""Open-set domain adaptation: name each target item or mark it unknown, and say how much is new."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from osda import testing as testing
+    from osda.contract.estimator import OpenSetEstimator as OpenSetEstimator
+    from osda.contract.estimator import parameters as parameters
+    from osda.contract.pipeline import make_pipeline as make_pipeline
+    from osda.contract.scores import Scores as Scores
+    from osda.contract.training_data import TrainingData as TrainingData
+    from osda.errors import InputError as InputError
+    from osda.errors import OsdaWarning as OsdaWarning
+    from osda.evaluation.metrics import Evaluation as Evaluation
+    from osda.evaluation.metrics import evaluate as evaluate
+    from osda.model import Model as Model
+    from osda.model import load as load
+    from osda.recognizers.softmax import Softmax as Softmax
+    from osda.registry import create as create
+    from osda.registry import methods as methods
+    from osda.registry import register as register
+    from osda.workflows.adapt import adapt as adapt
+    from osda.workflows.demo import demo as demo
+    from osda.workflows.embed import embed as embed
+    from osda.workflows.evaluate import evaluate_run as evaluate_run
+    from osda_adapters.graph_anchors import GraphAnchors as GraphAnchors
+
+__version__ = "0.1.0"
+
+# Names resolve on first use, so that importing osda loads no heavy library.
+_HOMES = {
+    "Evaluation": "evaluation.metrics",
+    "InputError": "errors",
+    "Model": "model",
+    "OpenSetEstimator": "contract.estimator",
+    "OsdaWarning": "errors",
+    "Scores": "contract.scores",
+    "TrainingData": "contract.training_data",
+    "adapt": "workflows.adapt",
+    "create": "registry",
+    "demo": "workflows.demo",
+    "embed": "workflows.embed",
+    "evaluate": "evaluation.metrics",
+    "evaluate_run": "workflows.evaluate",
+    "load": "model",
+    "make_pipeline": "contract.pipeline",
+    "methods": "registry",
+    "parameters": "contract.estimator",
+    "register": "registry",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("osda.testing")
+    if name in _HOMES:
+        return getattr(import_module(f"osda.{_HOMES[name]}"), name)
+    registry = import_module("osda.registry")
+    if name in (by_class := registry.names_by_class()):
+        return registry.method_class(by_class[name])
+    raise AttributeError(f"module 'osda' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, *import_module("osda.registry").names_by_class(), "testing", "__version__"])
