@@ -1,0 +1,185 @@
+"""The estimator that every method extends."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from osda.arrays import Array, chunks
+from osda.contract.features import FeatureSpace
+from osda.contract.scores import Decisions, Scores
+from osda.contract.settings import check_settings
+from osda.contract.training_data import TrainingData, code_labels
+from osda.errors import InputError
+from osda.labels import append_labels
+
+T = TypeVar("T")
+
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def parameters(cls: type[T]) -> type[T]:
+    """Make a method's annotated fields, and its bases', the keyword arguments of a constructor that only stores."""
+    return dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@parameters
+class OpenSetEstimator(ClassifierMixin, BaseEstimator):
+    """A classifier that may answer "unknown".
+
+    A method implements ``_fit`` and ``_score``, and keeps what it learns in attributes that end in ``_``.
+
+    Parameters
+    ----------
+    random_state : int or None
+        The seed. ``None`` draws a fresh one at each fit.
+    threshold : float, optional
+        Rows whose unknown score is above it are unknown. By default the method chooses.
+    unknown_label : str or int, optional
+        By default ``"unknown"`` for text labels and ``-1`` for numbers.
+    source_unknown : sequence, optional
+        Source classes that are examples of unknowns, and not classes to name.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (K,)
+    labels_ : ndarray of shape (K + 1,)
+        ``classes_``, then ``unknown_label_``.
+    threshold_ : float
+        May be changed after fitting. ``_fit`` sets it, or leaves it at 0.5.
+    score_scale_ : float
+        The rise in unknown score that multiplies the odds of unknown by e, for a method that has no probability of it.
+    unknown_share_ : float
+        Adapters only: the estimated share of the target that is unknown. Unless ``_fit`` sets it, the share rejected.
+    """
+
+    reads: ClassVar[tuple[str, ...]] = ("features",)
+    needs_target: ClassVar[bool] = False
+    needs_source_unknowns: ClassVar[bool] = False
+    keeps_source_rows: ClassVar[bool] = False
+    min_classes: ClassVar[int] = 1
+    # Settings under which a fit takes next to no time, for checks that fit often and ignore accuracy.
+    quick_settings: ClassVar[Mapping[str, Any]] = {}
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"X_target": True, "y_target": True}
+
+    random_state: int | None = 0
+    threshold: float | None = None
+    unknown_label: str | int | None = None
+    source_unknown: Sequence[Any] | None = None
+
+    def _fit(self, data: TrainingData) -> None:
+        raise NotImplementedError
+
+    def _score(self, X: Array) -> Scores:
+        """Score a chunk of float64 rows, each without regard to the others."""
+        raise NotImplementedError
+
+    @property
+    def raw_input(self) -> str | None:
+        """``"images"`` or ``"text"`` if, as it is set up, the method wants those items themselves and not features."""
+        return None
+
+    def fit(self, X: Any, y: Any, X_target: Any = None, y_target: Any = None) -> Self:
+        """Learn from the labelled source ``X``, ``y`` and the unlabelled ``X_target``.
+
+        ``y_target`` labels a few target rows and is ``None`` or NaN for the rest. A name that the source
+        lacks becomes a known class.
+        """
+        data = self._training_data(X, y, X_target, y_target)
+        self._fit_data(data)
+        if self.needs_target and not hasattr(self, "unknown_share_"):
+            self.unknown_share_ = self._share_rejected(data.X_target)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """A known class per row, or ``unknown_label_`` where the unknown score is above ``threshold_``."""
+        return self.decide(X).label
+
+    def predict_proba(self, X: Any) -> Array:
+        """One column per entry of ``labels_``."""
+        return np.concatenate([s.probabilities(self.threshold_, self.score_scale_) for s in self._score_chunks(X)])
+
+    def unknown_score(self, X: Any) -> Array:
+        """Higher for a row that is more likely unknown."""
+        return np.concatenate([scores.unknown for scores in self._score_chunks(X)])
+
+    def decide(self, X: Any, threshold: float | None = None) -> Decisions:
+        """Label, confidence, unknown score, nearest known class and group of each row, in one pass."""
+        check_is_fitted(self)
+        cut = self.threshold_ if threshold is None else threshold
+        if np.isnan(cut):
+            raise InputError("The threshold must be a number, not NaN.")
+        parts = [Decisions.of(scores, self.labels_, cut, self.score_scale_) for scores in self._score_chunks(X)]
+        return Decisions.concatenate(parts)
+
+    def _training_data(self, X: Any, y: Any, X_target: Any, y_target: Any) -> TrainingData:
+        for name in self._export_state():
+            self.__dict__.pop(name, None)
+        check_settings(self)
+        rng = np.random.default_rng(self.random_state)
+        if self.needs_target and X_target is None:
+            raise InputError(f"{type(self).__name__} learns from the unlabelled target: pass X_target to fit.")
+        if not self.needs_target and y_target is None:
+            X_target = None
+        X, X_target = self._read_training_rows(X, X_target, rng)
+        coded = code_labels(y, y_target, len(X), len(X_target), self.source_unknown, self.unknown_label)
+        self.classes_, self.unknown_label_ = coded.classes, coded.unknown_label
+        self.labels_ = append_labels(coded.classes, [coded.unknown_label])
+        return TrainingData.assemble(X, coded.y, X_target, coded.y_target, len(coded.classes), rng)
+
+    def _fit_data(self, data: TrainingData) -> None:
+        name = type(self).__name__
+        if data.n_classes < self.min_classes:
+            raise InputError(
+                f"{name} needs at least {self.min_classes} known classes, and got {data.n_classes} class(es)."
+            )
+        if self.needs_source_unknowns and not len(data.X_unknown):
+            raise InputError(
+                f"{name} learns from examples of unknowns. Name the source classes that serve as such in "
+                "source_unknown (--source-unknown)."
+            )
+        self.threshold_, self.score_scale_ = 0.5, 0.1
+        self._fit(data)
+        self.threshold_ = float(self.threshold_ if self.threshold is None else self.threshold)
+
+    def _share_rejected(self, rows: Array) -> float:
+        parts = (rows[chunk] for chunk in chunks(len(rows), _ROWS_AT_ONCE))
+        scores = (self._score(part if self.raw_input else part.astype(np.float64)).unknown for part in parts)
+        return float(sum(np.sum(score > self.threshold_) for score in scores) / len(rows))
+
+    def _read_training_rows(self, X: Any, X_target: Any, rng: np.random.Generator) -> tuple[Any, Any]:
+        """The source and the target as ``_fit`` takes them. A method with ``raw_input`` overrides this."""
+        self.space_ = FeatureSpace.of(X, X_target, rng)
+        self.n_features_in_ = self.space_.n_columns
+        rows = self.space_.dense(self.space_.check(X))
+        return rows, rows[:0] if X_target is None else self.space_.dense(self.space_.check(X_target, "X_target"))
+
+    def _read_chunks(self, X: Any) -> Iterator[Any]:
+        """``X`` in pieces as ``_score`` takes them. A method with ``raw_input`` overrides this."""
+        rows = self.space_.check(X)
+        for chunk in chunks(rows.shape[0], _ROWS_AT_ONCE):
+            yield self.space_.dense(rows[chunk].astype(np.float64))
+
+    def _score_chunks(self, X: Any) -> Iterator[Scores]:
+        check_is_fitted(self)
+        return map(self._score, self._read_chunks(X))
+
+    def _export_state(self) -> dict[str, Any]:
+        """The learned state, in the plain values that ``osda.storage.state`` can store."""
+        return {name: value for name, value in vars(self).items() if name.endswith("_") and name[0] != "_"}
+
+    def _restore_state(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "threshold_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
