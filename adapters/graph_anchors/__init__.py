@@ -1,0 +1,5 @@
+"""The default method."""
+
+from .method import GraphAnchors
+
+__all__ = ["GraphAnchors"]
