@@ -1,0 +1,1 @@
+"""Metrics, openness and the benchmark runner."""
