@@ -1,0 +1,1 @@
+"""Embedding of images and text, and its cache."""

@@ -1,0 +1,21 @@
+"""The backbone that is no network: grey pixels."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+
+from osda.backbones.image import Embedder, ImageBackbone
+from osda.backbones.preprocessing import Preprocessing
+from osda.storage.state import stored
+
+
+@stored
+@dataclass(frozen=True)
+class PixelBackbone(ImageBackbone):
+    """Each image as a small grey square with values from 0 to 1. It suits digits and glyphs, and needs no download."""
+
+    @classmethod
+    def of(cls, size: int | None) -> "PixelBackbone":
+        return cls("pixels", Preprocessing(size or 16, crop=1.0, interpolation="bilinear", mean=(0.0,), std=(1.0,)))
+
+    def embedder(self, device: str | None) -> AbstractContextManager[Embedder]:
+        return nullcontext((lambda pixels: pixels.reshape(len(pixels), -1) / 255, 512))

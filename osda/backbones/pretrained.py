@@ -1,0 +1,136 @@
+"""Pretrained image backbones through timm, from the Hugging Face hub or a local folder."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from osda.backbones.cache import Cache
+from osda.backbones.image import ImageBackbone
+from osda.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STD, Preprocessing
+from osda.errors import InputError, did_you_mean
+from osda.storage.state import Payload, stored
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_WEIGHTS = "model.safetensors"
+
+
+@stored
+@dataclass(frozen=True)
+class TimmBackbone(ImageBackbone):
+    """A timm model, pinned to its weights.
+
+    Attributes
+    ----------
+    repository
+        Where the weights lie on the hub, or ``None`` if ``name`` is a local folder.
+    revision
+        The hub's commit, or the hash of the folder's files.
+    resized
+        Whether the network has to be built for this image size, as transformers do.
+    """
+
+    repository: str | None
+    revision: str
+    resized: bool
+
+    @classmethod
+    def from_hub(cls, name: str, size: int | None) -> "TimmBackbone":
+        # Remembered, so that a run whose embeddings are all cached never imports timm or torch.
+        known, key = Cache(f"timm {version('timm')} backbones"), f"{name} {size}".encode()
+        if not known.get([key]):
+            known.put({key: json.dumps(Payload().encode(cls._look_up(name, size))).encode()})
+        backbone: TimmBackbone = Payload().decode(json.loads(known.get([key])[key]))
+        return backbone
+
+    @classmethod
+    def from_folder(cls, folder: Path, size: int | None) -> "TimmBackbone":
+        revision = _hash_folder(folder)
+        config = json.loads((folder / "config.json").read_bytes())
+        if "architecture" not in config:
+            raise InputError(f"{folder} is not a timm model: its config.json names no architecture.")
+        return cls._of(str(folder.resolve()), config.get("pretrained_cfg", config), size, None, revision)
+
+    @classmethod
+    def _look_up(cls, name: str, size: int | None) -> "TimmBackbone":
+        import timm
+
+        names = timm.list_pretrained()
+        if name not in names and not ("." not in name and timm.is_model_pretrained(name)):
+            raise InputError(
+                f"The backbone {name!r} is neither a folder nor a pretrained timm model.{did_you_mean(name, names)}"
+            )
+        config = timm.get_pretrained_cfg(name).to_dict()  # type: ignore[union-attr]
+        if not config["hf_hub_id"]:
+            raise InputError(f"The weights of {name!r} are not on the Hugging Face hub. Pass a local folder instead.")
+        revision = _download(config["hf_hub_id"], None).parent.name
+        return cls._of(
+            f"{config['architecture']}.{config['tag']}".rstrip("."), config, size, config["hf_hub_id"], revision
+        )
+
+    @classmethod
+    def _of(
+        cls, name: str, config: dict[str, Any], size: int | None, repository: str | None, revision: str
+    ) -> "TimmBackbone":
+        native = config.get("input_size", (3, 224, 224))[-1]
+        # DINOv2 is published at 518 pixels, which costs seven times as much as 224.
+        size = size or (224 if native == 518 else native)
+        preprocessing = Preprocessing(
+            size,
+            min(config.get("crop_pct", 0.875), 1.0) if size == native else 0.875,
+            config.get("interpolation", "bicubic"),
+            tuple(config.get("mean", IMAGENET_MEAN)),
+            tuple(config.get("std", IMAGENET_STD)),
+        )
+        return cls(name, preprocessing, repository, revision, bool(config.get("fixed_input_size")))
+
+    def network(self) -> "nn.Module":
+        import timm
+
+        options: dict[str, Any] = {"img_size": self.preprocessing.size} if self.resized else {}
+        if self.repository:
+            name = self.name
+            options["pretrained_cfg_overlay"] = {
+                "file": str(_download(self.repository, self.revision)),
+                "custom_load": False,
+            }
+        elif _hash_folder(Path(self.name)) == self.revision:
+            name = f"local-dir:{self.name}"
+        else:
+            raise InputError(
+                f"The backbone in {self.name} has changed since the model was made. Restore it, or adapt again."
+            )
+        return timm.create_model(name, pretrained=True, num_classes=0, **options)
+
+    def identity(self) -> str:
+        return f"timm {self.repository} {self.revision}"
+
+    def describe(self) -> dict[str, Any]:
+        return super().describe() | {"revision": self.revision}
+
+
+def _download(repository: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repository, _WEIGHTS, revision=revision))
+    except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses
+        raise InputError(
+            f"The weights of {repository} are not on this machine and cannot be downloaded ({type(error).__name__}). "
+            f"Copy config.json and {_WEIGHTS} from https://huggingface.co/{repository} into a folder, "
+            "and pass --backbone FOLDER."
+        ) from error
+
+
+def _hash_folder(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for name in ("config.json", _WEIGHTS):
+        if not (folder / name).is_file():
+            raise InputError(f"The backbone folder {folder} needs a timm model's config.json and {_WEIGHTS}.")
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

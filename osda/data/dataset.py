@@ -1,0 +1,65 @@
+"""Items with their ids and labels, as the loader hands them on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from osda.arrays import Array
+from osda.data.images import ImageSet
+from osda.storage.state import stored
+
+# A source and a truth must have labels, a target's are not read, and "any" has them if they are there.
+Role: TypeAlias = Literal["source", "target", "truth", "any"]
+
+
+@stored
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about the files. ``None`` leaves the choice to the reader."""
+
+    label_column: str | None = None
+    id_column: str | None = None
+    text_column: str | None = None
+    layer: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One domain.
+
+    Attributes
+    ----------
+    name
+        What messages call it: its path, or its role.
+    items : ImageSet, DataFrame, ndarray or sparse matrix
+        A table holds feature columns only.
+    labels
+        ``None`` for a target, whose labels are never passed on.
+    options
+        The columns that the reader used, for reading the other files of the same job.
+    """
+
+    name: str
+    ids: Array
+    items: Any
+    labels: Array | None = None
+    options: ReadOptions = ReadOptions()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def kind(self) -> Literal["images", "table", "array"]:
+        if isinstance(self.items, ImageSet):
+            return "images"
+        return "table" if isinstance(self.items, pd.DataFrame) else "array"
+
+    def take(self, rows: Array) -> "Dataset":
+        items = self.items.iloc[rows] if self.kind == "table" else self.items[rows]
+        return replace(self, ids=self.ids[rows], items=items, labels=None if self.labels is None else self.labels[rows])
+
+
+def row_numbers(n_rows: int) -> Array:
+    return np.arange(n_rows).astype(str)

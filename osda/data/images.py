@@ -1,0 +1,88 @@
+"""A lazy set of images, decoded as a viewer shows them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from osda.arrays import Array
+
+
+class UnreadableImageError(OSError):
+    """The file is empty, cut short or not an image."""
+
+
+@dataclass(frozen=True)
+class ImageSet:
+    """Image files or uint8 arrays. Indexing with rows gives another set, and ``+`` joins two."""
+
+    items: Sequence[Path | Array]
+
+    @classmethod
+    def of(cls, images: Any) -> "ImageSet":
+        """From paths, or from an array of shape (n, height, width) with an optional axis of channels."""
+        if isinstance(images, ImageSet):
+            return images
+        if len(images) and isinstance(images[0], str | Path):
+            return cls([Path(path) for path in images])
+        pixels = np.asarray(images)
+        if pixels.ndim == 4 and pixels.shape[1] in (1, 3) and pixels.shape[3] not in (1, 3, 4):
+            pixels = pixels.transpose(0, 2, 3, 1)
+        if pixels.ndim == 4 and pixels.shape[3] == 1:
+            pixels = pixels[..., 0]
+        if pixels.dtype != np.uint8:
+            top = 1 if pixels.dtype.kind in "fb" and pixels.max() <= 1 else 255
+            if not 0 <= pixels.min() <= pixels.max() <= top:
+                raise ValueError("pixel values must lie between 0 and 255, or between 0 and 1")
+            pixels = np.rint(pixels * (255 / top)).astype(np.uint8)
+        return cls(list(pixels))
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, rows: Array | slice) -> "ImageSet":
+        if isinstance(rows, slice):
+            return ImageSet(self.items[rows])
+        return ImageSet([self.items[row] for row in np.arange(len(self))[rows]])
+
+    def __add__(self, other: "ImageSet") -> "ImageSet":
+        return ImageSet([*self.items, *other.items])
+
+    @property
+    def is_small_grey(self) -> bool:
+        """True for arrays the size of handwritten digits, which a photo backbone suits badly."""
+        return all(isinstance(item, np.ndarray) and item.ndim == 2 and max(item.shape) <= 32 for item in self.items)
+
+    def digest(self, row: int) -> bytes:
+        """A hash of the image's content. A file that cannot be opened has an empty one."""
+        item = self.items[row]
+        if not isinstance(item, Path):
+            return hashlib.sha256(f"{item.shape}".encode() + item.tobytes()).digest()
+        try:
+            with item.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+        except OSError:
+            return b""
+
+    def open(self, row: int, at_least: int | None = None) -> Image.Image:
+        """The image in RGB. A large JPEG is decoded at a reduced size, with sides of ``at_least`` pixels or more."""
+        item = self.items[row]
+        try:
+            with Image.open(item) if isinstance(item, Path) else Image.fromarray(item) as image:
+                if at_least:
+                    image.draft("RGB", (at_least, at_least))
+                return _as_shown(ImageOps.exif_transpose(image))
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+            raise UnreadableImageError(str(error)) from error
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit values at 255
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

@@ -1,0 +1,26 @@
+"""Where a network runs, and in which precision."""
+
+import torch
+
+from osda.errors import InputError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device or, by default, CUDA or MPS when present."""
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"The device {name!r} cannot be used ({str(error).splitlines()[0]}). Try --device cpu."
+        ) from error
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """The 16-bit type that the device computes natively, or float32: emulated bfloat16 is far slower."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    if device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()):
+        return torch.bfloat16
+    return torch.float32
