@@ -1,0 +1,3 @@
+from osda.cli import main
+
+main()

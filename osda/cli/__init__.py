@@ -1,0 +1,57 @@
+"""The ``osda`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is instant."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+import osda
+from osda.cli.adapt import adapt
+from osda.cli.demo import demo
+from osda.cli.embed import embed
+from osda.cli.evaluate import evaluate
+from osda.cli.methods import methods
+from osda.cli.predict import predict
+from osda.errors import InputError, OsdaWarning, logger
+
+_COMMANDS: list[Callable[..., None]] = [demo, adapt, predict, evaluate, embed, methods]
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in _COMMANDS:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"osda {osda.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Name each item of an unlabelled target or mark it unknown, and say how much of the target is new."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Results go to stdout, and all else to stderr. A user's mistake exits with 2 and one message."""
+    notes = logging.StreamHandler(sys.stderr)
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings(action="default", category=OsdaWarning):
+            warnings.showwarning = _show_warning
+            app(arguments, prog_name="osda")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        logger.removeHandler(notes)
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -1,0 +1,49 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import osda
+from osda.cli import options
+from osda.cli.output import percent, print_table
+
+
+def evaluate(
+    run: Annotated[Path, Argument(metavar="DIR|FILE", help="A run folder, or a CSV file of predictions.")],
+    truth: Annotated[Path, Argument(metavar="TRUTH", help="Class folders, an .npz, or a table of id and label.")],
+    known: options.Known = None,
+    ignore: Annotated[str | None, Option(metavar="LIST", help="True classes to leave out.")] = None,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score predictions against true labels."""
+    result = osda.evaluate_run(
+        run,
+        truth,
+        known=options.parse_list(known),
+        ignore=options.parse_list(ignore) or (),
+        label_column=label_column,
+        id_column=id_column,
+    )
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        _print_evaluation(result)
+
+
+def _print_evaluation(result: "osda.Evaluation") -> None:
+    from osda.evaluation.metrics import TITLES
+
+    rows = [(title, percent(getattr(result, name)), result.undefined.get(name, "")) for name, title in TITLES.items()]
+    print_table([("metric", "%", ""), *rows], align="<><")
+    print()
+    recalls = result.per_class_recall.items()
+    rows = [(name, percent(recall), "" if name in result.known else "unknown") for name, recall in recalls]
+    print_table([("true class", "recall %", ""), *rows], align="<><")
+    openness = result.openness
+    print(
+        f"\n{result.n_items:,} items. Unknown: {percent(openness.items)}% of the items and "
+        f"{percent(openness.classes)}% of the classes. Scheirer's openness: {percent(openness.scheirer)}%."
+    )

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from osda.errors import InputError
+
+Method = Annotated[str, Option(metavar="NAME", help="See `osda methods`.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the method. Repeatable.")
+]
+Backbone = Annotated[
+    str | None, Option(metavar="NAME", help="A timm name, a local folder or 'pixels'. [default: DINOv2-small]")
+]
+ImageSize = Annotated[int | None, Option(metavar="N", help="The side of the square that the backbone sees, in pixels.")]
+Finetune = Annotated[bool, Option("--finetune", help="Train the backbone too (network methods).")]
+Known = Annotated[str | None, Option(metavar="LIST", help="The known classes, separated by commas.")]
+SourceUnknown = Annotated[str | None, Option(metavar="LIST", help="Source classes that are examples of unknowns.")]
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="Items whose unknown_score is above T are unknown. Lower rejects more.")
+]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels.")]
+IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column of ids.")]
+TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of text to embed.")]
+Layer = Annotated[str | None, Option(metavar="NAME", help="For .h5ad: 'raw', a layer or an obsm key.")]
+Seed = Annotated[int | None, Option(metavar="N", min=0, help="The random seed. [default: 0]")]
+Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps. [default: the fastest]")]
+OutFile = Annotated[Path, Option(metavar="FILE", help="The file to write.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def parse_list(text: str | None) -> list[str] | None:
+    """Names separated by commas. A name that holds a comma goes in double quotes."""
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Each value is JSON if it can be, and text otherwise."""
+    settings = {}
+    for pair in pairs or []:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {pair!r}.")
+        try:
+            settings[key] = json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+        except ValueError:
+            settings[key] = float(text) if text.replace(".", "", 1).isdecimal() else text
+    return settings

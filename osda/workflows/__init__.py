@@ -1,0 +1,1 @@
+"""Whole jobs on raw inputs. Each command is a thin call of one of these."""

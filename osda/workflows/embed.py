@@ -1,0 +1,42 @@
+"""Features of raw items, for use elsewhere or in later runs."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from osda.arrays import Array
+from osda.data.dataset import ReadOptions
+from osda.data.encoders import fit_encoder
+from osda.data.loader import read
+from osda.errors import InputError
+from osda.labels import is_missing
+from osda.storage.atomic import check_output, replacing
+
+
+def embed(
+    data: Any,
+    *,
+    out: str | PathLike[str] | None = None,
+    backbone: Any = None,
+    image_size: int | None = None,
+    label_column: str | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    device: str | None = None,
+) -> dict[str, Array]:
+    """The arrays ``X``, ``id`` and, if the data has labels, ``y``. ``out`` names an ``.npz`` file for them."""
+    if out is not None:
+        if Path(out).suffix != ".npz":
+            raise InputError(f"--out must end in .npz, but it is {out}.")
+        check_output(Path(out), data)
+    dataset = read(data, "any", ReadOptions(label_column, id_column, text_column))
+    encoded = fit_encoder(dataset, backbone=backbone, image_size=image_size).encode(dataset, device)
+    arrays: dict[str, Any] = {"X": encoded.X, "id": encoded.dataset.ids.astype(str)}
+    if (labels := encoded.dataset.labels) is not None:
+        arrays["y"] = np.where(is_missing(labels), "", labels).astype(str) if labels.dtype.kind == "O" else labels
+    if out is not None:
+        with replacing(Path(out)) as file:
+            np.savez(file, **arrays)
+    return arrays

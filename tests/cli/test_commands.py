@@ -1,0 +1,112 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import osda
+
+
+def test_adapt_predict_and_evaluate_on_image_folders(run_osda, image_folders, tmp_path):
+    source, target = image_folders
+    run = tmp_path / "run"
+    adapted = run_osda("adapt", source, target, "--out", run, "--backbone", "pixels")
+    assert adapted.code == 0 and "of the target is new" in adapted.out
+    predictions = pd.read_csv(run / "predictions.csv")
+    assert list(predictions) == ["id", "label", "confidence", "unknown_score", "nearest_class", "group"]
+    assert predictions["id"][[0, 20]].tolist() == ["ant/ant00.png", "cat/cat00.png"]
+    summary = json.loads((run / "summary.json").read_text())
+    assert (summary["method"], summary["known_classes"]) == ("graph-anchors", ["cat", "dog"])
+    assert summary["unknown_share"] == pytest.approx(1 / 3, abs=0.05)
+    assert json.loads(run_osda("evaluate", run, target, "--json").out)["hos"] == 1
+
+    assert run_osda("predict", run / "model.osda", target, "--out", tmp_path / "again.csv").code == 0
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again.csv"), predictions)
+
+
+def test_a_flat_target_gets_the_same_answers_and_is_scored_by_class_folders(run_osda, image_folders, tmp_path):
+    source, target = image_folders
+    (flat := tmp_path / "flat").mkdir()
+    for file in target.glob("*/*"):
+        shutil.copy(file, flat)
+    scores = [osda.adapt(source, folder, backbone="pixels").predict(flat)["unknown_score"] for folder in (flat, target)]
+    pd.testing.assert_series_equal(*scores)
+    osda.adapt(source, flat, backbone="pixels", out=tmp_path / "run", report=False)
+    assert osda.evaluate_run(tmp_path / "run", target).hos == 1
+
+
+def test_an_unreadable_target_image_keeps_its_row(run_osda, image_folders, tmp_path):
+    source, target = image_folders
+    (target / "cat" / "cat00.png").write_bytes(b"")
+    result = run_osda("adapt", source, target, "--out", tmp_path / "run", "--backbone", "pixels", "--no-report")
+    assert result.code == 0 and "cat/cat00.png" in result.err
+    assert (tmp_path / "run" / "predictions.csv").read_text().splitlines()[21] == "cat/cat00.png,,,,,"
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_tables_match_columns_by_name(run_osda, task, tmp_path, suffix):
+    source = pd.DataFrame(task.X).add_prefix("x").assign(species=task.y)
+    target = pd.DataFrame(task.X_target).add_prefix("x").assign(species=task.y_true).iloc[:, ::-1]
+    paths = [tmp_path / f"{name}{suffix}" for name in ("source", "target")]
+    for frame, path in zip((source, target), paths, strict=True):
+        (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path, index=False)
+    assert run_osda("adapt", *paths, "--out", tmp_path / "run", "--no-report").code == 0
+    assert osda.evaluate_run(tmp_path / "run", paths[1]).hos > 0.95
+
+
+def test_embed_writes_what_adapt_reads(run_osda, image_folders, tmp_path):
+    for folder in image_folders:
+        assert run_osda("embed", folder, "--out", f"{folder}.npz", "--backbone", "pixels").code == 0
+    run_osda("adapt", tmp_path / "source.npz", tmp_path / "target.npz", "--out", tmp_path / "run", "--no-report")
+    assert osda.evaluate_run(tmp_path / "run", image_folders[1]).hos == 1
+
+
+def test_mistakes_exit_with_2_and_lose_nothing(run_osda, npz_files, tmp_path):
+    source, target = npz_files
+    run = tmp_path / "run"
+    run_osda("adapt", source, target, "--out", run, "--no-report")
+    (run / "notes.txt").write_text("mine")
+    before = {path.name: path.read_bytes() for path in run.iterdir()}
+    (tmp_path / "empty").mkdir()
+    np.savez(tmp_path / "narrow.npz", X=np.ones((5, 3)))
+    (tmp_path / "a.csv").write_text("x,label\n1,cat\n2,dog\n")
+    (tmp_path / "b.csv").write_text("z\n1\n2\n")
+    for arguments, message in [
+        ((tmp_path / "nowhere", target), "nowhere does not exist"),
+        ((tmp_path / "empty", target), "empty holds no images"),
+        ((source, tmp_path / "narrow.npz"), "narrow.npz has 3 columns, but the source has 16"),
+        ((tmp_path / "a.csv", tmp_path / "b.csv"), "share no feature column"),
+        ((source, target, "--known", "ant,yak"), "has no class 'yak'"),
+        ((source, target, "--set", "random_state=soon"), "random_state"),
+        ((source, target, "--method", "magic"), "no method 'magic'"),
+    ]:
+        result = run_osda("adapt", *arguments, "--out", run)
+        assert (result.code, result.out) == (2, "")
+        assert message in result.err.splitlines()[-1]
+    assert {path.name: path.read_bytes() for path in run.iterdir()} == before
+
+
+def test_predict_never_writes_over_its_input(run_osda, npz_files, tmp_path):
+    osda.adapt(*npz_files).save(tmp_path / "model.osda")
+    assert run_osda("predict", tmp_path / "model.osda", npz_files[1], "--out", npz_files[1]).code == 2
+    assert np.load(npz_files[1])["X"].shape == (180, 16)
+
+
+def test_methods_lists_the_registry(run_osda):
+    assert [entry["name"] for entry in json.loads(run_osda("methods", "--json").out)] == osda.methods()
+
+
+def modules_after(*arguments):
+    script = "import sys, osda.cli\ntry: osda.cli.main()\nexcept SystemExit as stop: print(stop.code, *sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, *map(str, arguments)], text=True)
+    code, *modules = printed.splitlines()[-1].split()
+    assert code == "0"
+    return set(modules)
+
+
+def test_help_needs_no_heavy_library_and_features_need_no_torch(npz_files, tmp_path):
+    assert not modules_after("--help") & {"numpy", "pandas", "sklearn", "torch"}
+    assert "torch" not in modules_after("adapt", *npz_files, "--out", tmp_path / "run")
