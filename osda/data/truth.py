@@ -35,7 +35,7 @@ def labels_for(ids: Array, truth: Any, options: ReadOptions) -> Array:
             f"No id in {dataset.name} ({listing(dataset.ids, 2)}) matches an item's ({listing(ids, 2)}). "
             "Check that it describes this target."
         )
-    labels = dataset.labels.astype(object)[rows]
+    labels: Array = dataset.labels.astype(object)[rows]
     labels[rows < 0] = None
     return labels
 
