@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from osda.processes import is_main_process
+
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
@@ -12,7 +14,7 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    hidden = not (console.is_terminal or console.is_jupyter)
+    hidden = not (console.is_terminal or console.is_jupyter) or not is_main_process()
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
         task = bar.add_task(description, total=total)
         yield lambda steps: bar.advance(task, steps)

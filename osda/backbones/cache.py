@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from osda.arrays import Array, chunks
 from osda.errors import InputError
+from osda.processes import merged, own_share
 from osda.progress import progress
 
 
@@ -59,11 +60,12 @@ def embed_once(
     """A float32 row per key, computing each distinct key that the cache lacks and storing it straight away.
 
     ``embed`` takes the rows to compute, and yields batches of them with their embeddings. A row that it skips is
-    left as zeros. Nothing is cached without a namespace.
+    left as zeros. Nothing is cached without a namespace. Several processes share the work, and each gets all rows.
     """
     cache = Cache(namespace) if namespace else None
-    found = cache.get(keys) if cache else {}
-    if wanted := list({key: row for row, key in enumerate(keys) if key not in found}.values()):
+    distinct = own_share(list({key: row for row, key in enumerate(keys)}.values()))
+    found = cache.get([keys[row] for row in distinct]) if cache else {}
+    if wanted := [row for row in distinct if keys[row] not in found]:
         with progress(f"Embedding {description}", len(wanted)) as advance:
             for rows, vectors in embed(wanted):
                 batch = {keys[row]: vector.tobytes() for row, vector in zip(rows, vectors.astype("<f4"), strict=True)}
@@ -71,6 +73,7 @@ def embed_once(
                 if cache:
                     cache.put(batch)
                 advance(len(rows))
+    found = merged(found)
     blank = bytes(len(next(iter(found.values()), b"")))
     packed = bytearray().join(found.get(key, blank) for key in keys)
     return np.frombuffer(packed, dtype="<f4").reshape(len(keys), len(blank) // 4)

@@ -13,6 +13,7 @@ from osda.arrays import Array, chunks
 from osda.backbones.cache import embed_once
 from osda.backbones.preprocessing import Preprocessing
 from osda.data.images import ImageSet, UnreadableImageError
+from osda.processes import merged
 
 if TYPE_CHECKING:
     from torch import nn
@@ -62,7 +63,7 @@ def embed_images(
 
     identity = backbone.identity()
     X = embed_once(keys, identity and f"{identity} {backbone.preprocessing} {_DECODING_VERSION}", embed, description)
-    reasons = {keys[row]: reason for row, reason in failures.items()}
+    reasons = {keys[row]: reason for row, reason in merged(failures).items()}
     return X, {row: reasons[key] for row, key in enumerate(keys) if key in reasons}
 
 

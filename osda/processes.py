@@ -1,0 +1,38 @@
+"""The processes that ``torchrun`` or ``accelerate launch`` starts for one job. Run plainly, there is just one."""
+
+import os
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1")) if "MASTER_ADDR" in os.environ else 1
+
+
+def is_main_process() -> bool:
+    """True in the one process that writes files and prints results."""
+    return process_count() == 1 or os.environ.get("RANK", "0") == "0"
+
+
+def own_share(items: list[T]) -> list[T]:
+    """This process's part of a list that every process holds."""
+    return items if process_count() == 1 else items[_group().process_index :: process_count()]
+
+
+def merged(entries: dict[Any, T]) -> dict[Any, T]:
+    """The entries of all processes. Every process must call it."""
+    if process_count() == 1:
+        return entries
+    from accelerate.utils import gather_object
+
+    _group()
+    return {key: value for part in gather_object([entries]) for key, value in part.items()}
+
+
+def _group() -> Any:
+    """Joins the process group on first use, and makes this process's GPU the current one."""
+    import torch
+    from accelerate import PartialState
+
+    return PartialState(cpu=not torch.cuda.is_available())

@@ -1,0 +1,38 @@
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+
+import osda
+
+SCRIPT = """
+import sys, numpy as np, osda
+from osda.backbones.preprocessing import Preprocessing
+decoded, pixels = [], Preprocessing.pixels
+Preprocessing.pixels = lambda self, images, row: decoded.append(row) or pixels(self, images, row)
+arrays = osda.embed(sys.argv[1], backbone="pixels")
+np.savez(sys.argv[2], decoded=decoded, **arrays)
+"""
+
+
+def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_folders, tmp_path, recwarn):
+    folder = image_folders[1]
+    (folder / "cat" / "cat01.png").write_bytes(b"")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    workers = [
+        subprocess.Popen(
+            [sys.executable, "-c", SCRIPT, folder, tmp_path / f"{rank}.npz"],
+            env=os.environ | group | {"WORLD_SIZE": "2", "RANK": rank, "LOCAL_RANK": rank, "CUDA_VISIBLE_DEVICES": ""},
+        )
+        for rank in "01"
+    ]
+    assert [worker.wait(timeout=200) for worker in workers] == [0, 0]
+    alone = osda.embed(folder, backbone="pixels")
+    for rank in "01":
+        shared = np.load(tmp_path / f"{rank}.npz")
+        assert len(shared["decoded"]) == 30
+        assert shared["id"].tolist() == alone["id"].tolist()
+        np.testing.assert_array_equal(shared["X"], alone["X"])
