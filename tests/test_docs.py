@@ -1,0 +1,67 @@
+"""The ``python`` and ``sh`` blocks of the README and the guides, run as a reader would run them.
+
+Each page has a test here, which makes any files that the page takes for granted, follows it, and checks the outcome.
+"""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SET_UP_COMMANDS = {"pip", "git", "make", "cd"}
+SHELL_SYNTAX = re.compile(r"[|<>*$&;]")
+
+
+@pytest.fixture
+def follow(run_osda, capsys, tmp_path, monkeypatch):
+    """Run a page's blocks in order in ``tmp_path``, and give what they printed and the Python names that they set."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_command(line):
+        words = shlex.split(line, comments=True)
+        if not words or words[0] in SET_UP_COMMANDS:
+            return ""
+        if words[0] != "osda" or SHELL_SYNTAX.search(" ".join(words)):
+            return subprocess.run(line, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+        result = run_osda(*words[1:])
+        assert result.code == 0, f"{line}\n{result.err}"
+        return result.out
+
+    def run_page(page):
+        text, names, printed = (ROOT / page).read_text(encoding="utf-8"), {"__name__": "__main__"}, []
+        for block in BLOCK.finditer(text):
+            language, code = block.groups()
+            if language == "sh":
+                printed += map(run_command, code.replace("\\\n", " ").splitlines())
+            else:
+                lines_above = "\n" * text.count("\n", 0, block.start(2))  # so that a traceback points into the page
+                exec(compile(lines_above + code, ROOT / page, "exec"), names)
+                printed.append(capsys.readouterr().out)
+        return SimpleNamespace(out="".join(printed), names=names)
+
+    return run_page
+
+
+def test_every_page_with_code_is_followed():
+    pages = [page for page in (ROOT / "README.md", *ROOT.glob("docs/guides/*.md")) if BLOCK.search(page.read_text())]
+    followed = re.findall(r'follow\("(.+?)"\)', Path(__file__).read_text())
+    assert {page.relative_to(ROOT).as_posix() for page in pages} <= set(followed)
+
+
+def test_blocks_run_in_order_and_a_failing_command_is_caught(follow, tmp_path, npz_files):
+    page = tmp_path / "page.md"
+    page.write_text(
+        "```sh\npip install nothing\nosda adapt source.npz target.npz \\\n  --out run --no-report  # a remark\n"
+        "head -n 1 run/predictions.csv\n```\n```text\nnot code\n```\n"
+        "```python\nimport osda\nhos = osda.evaluate_run('run', 'target.npz').hos\nprint('done')\n```\n"
+    )
+    result = follow(page)
+    assert result.names["hos"] > 0.9 and result.out.endswith("nearest_class,group\ndone\n")
+    page.write_text("```sh\nosda evaluate run nowhere.csv\n```\n")
+    with pytest.raises(AssertionError, match=r"nowhere\.csv does not exist"):
+        follow(page)
