@@ -1,5 +1,5 @@
 """Methods that never look at the target, by family."""
 
-METHODS = {
-    "softmax": "osda.recognizers.softmax:Softmax",
-}
+from osda.recognizers import classical, neural
+
+METHODS = {"softmax": "osda.recognizers.softmax:Softmax", **classical.METHODS, **neural.METHODS}

@@ -1,0 +1,1 @@
+"""Recognizers that fit one support vector machine or plane per class."""

@@ -1,0 +1,1 @@
+"""Recognizers that sum up each class in a few centres."""

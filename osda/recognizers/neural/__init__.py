@@ -1,0 +1,3 @@
+"""Recognizers that train a network."""
+
+METHODS: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""What several recognizers share: tail fits, machines, prototypes and calibration."""

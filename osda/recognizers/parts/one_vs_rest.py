@@ -1,0 +1,87 @@
+"""One support vector machine per class, as plain arrays."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from osda.arrays import Array, chunks
+from osda.linear import LinearHead
+from osda.neighbours import squared_distances
+from osda.storage.state import stored
+
+# The kernel matrix of this many rows takes 3.2 GB.
+MOST_KERNEL_ROWS = 20_000
+
+
+def rbf(queries: Array, points: Array, gamma: float) -> Array:
+    """The kernel ``exp(-gamma * squared distance)``, of shape (len(queries), len(points))."""
+    kernel = squared_distances(queries, points)
+    kernel *= -gamma
+    np.maximum(kernel, -80, out=kernel)  # smaller values are subnormal in single precision, and slow
+    np.exp(kernel, out=kernel)
+    return kernel
+
+
+def gram_matrix(X: Array, gamma: float) -> Array:
+    """The kernel among scaled rows. It is worked out in single precision, which is all that libsvm keeps of it."""
+    rows, gram = X.astype(np.float32), np.empty((len(X), len(X)))
+    for block in chunks(len(X), 512):
+        part = rbf(rows[block], rows[: block.stop], gamma)
+        gram[block, : block.stop], gram[: block.stop, block] = part, part.T
+    return gram
+
+
+def solve_svm(gram: Array, positive: Array, C: float, balanced: bool = False) -> tuple[Array, float]:
+    """The weight of each row, ``alpha * y``, and the bias of one binary machine."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
+
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        fitted = SVC(C=C, kernel="precomputed", class_weight="balanced" if balanced else None).fit(gram, positive)
+    weights = np.zeros(len(gram))
+    weights[fitted.support_] = fitted.dual_coef_[0]
+    return weights, float(fitted.intercept_[0])
+
+
+@stored
+@dataclass(frozen=True)
+class KernelMachines:
+    """Decision values ``rbf(X, support) @ weights + bias``, with one column per machine."""
+
+    support: Array
+    weights: Array
+    bias: Array
+    gamma: float
+
+    @classmethod
+    def of(cls, X: Array, solutions: Sequence[tuple[Array, float]], gamma: float) -> "KernelMachines":
+        """From each machine's weights on the rows ``X``, and its bias. Rows that none of them uses are dropped."""
+        weights = np.column_stack([weights for weights, _ in solutions])
+        used = weights.any(axis=1)
+        return cls(X[used], weights[used], np.array([bias for _, bias in solutions]), gamma)
+
+    @classmethod
+    def one_vs_rest(cls, X: Array, y: Array, C: float, gamma: float) -> "KernelMachines":
+        """Each class against the others, all on one kernel matrix."""
+        gram = gram_matrix(X, gamma)
+        return cls.of(X, [solve_svm(gram, y == code, C) for code in range(y.max() + 1)], gamma)
+
+    def __call__(self, X: Array) -> Array:
+        blocks = (rbf(X[block], self.support, self.gamma) @ self.weights for block in chunks(len(X), 512))
+        values: Array = np.concatenate(list(blocks)) + self.bias
+        return values
+
+
+def linear_one_vs_rest(X: Array, y: Array, C: float) -> LinearHead:
+    """A linear machine for each class against the others, with the squared hinge loss."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = LinearSVC(C=C, dual=True, tol=0.01, random_state=0).fit(X, y)
+    weights, bias = fitted.coef_.T, fitted.intercept_
+    if len(bias) == 1:  # scikit-learn keeps one plane for two classes
+        return LinearHead(np.hstack([-weights, weights]), np.hstack([-bias, bias]))
+    return LinearHead(weights, bias)
