@@ -1,0 +1,144 @@
+"""One run of a benchmark: a method on a task with a seed."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from osda.arrays import Array
+from osda.contract.estimator import OpenSetEstimator
+from osda.data.dataset import Dataset, ReadOptions
+from osda.data.encoders import Encoded, Encoder, fit_encoder
+from osda.data.loader import read
+from osda.data.protocols import Protocol, Task, labels_of
+from osda.errors import InputError, collecting_warnings
+from osda.evaluation.config import Variant
+from osda.evaluation.metrics import evaluate
+from osda.evaluation.sampling import draw_sample
+from osda.labels import match
+from osda.workflows.setup import set_up_method
+
+
+@dataclass(frozen=True)
+class Trial:
+    protocol: Protocol
+    task: Task
+    split: int
+    openness: float | None
+    variant: Variant
+    seed: int
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What sets this run apart from the config's others."""
+        names = {"protocol": self.protocol.name, "method": self.variant.name, "task": str(self.task)}
+        return names | {"split": self.split, "openness": self.openness, "seed": self.seed}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where runs find their data and the user's own modules, on whichever machine they take place."""
+
+    data: Path
+    module_folders: list[str]
+    device: str | None
+
+    def paths(self, trial: Trial) -> dict[str, Path]:
+        domains = [] if trial.protocol.blobs else trial.task.domains
+        return {domain: self.data / trial.protocol.path_of(domain) for domain in domains}
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        added = [folder for folder in self.module_folders if folder not in sys.path]
+        sys.path.extend(added)
+        try:
+            yield
+        finally:
+            for folder in added:
+                sys.path.remove(folder)
+
+
+def run_trial(trial: Trial, setting: Setting, digests: dict[str, str]) -> dict[str, Any]:
+    """The run's record. ``digests`` has one for each domain's data."""
+    protocol, task, variant = trial.protocol, trial.task, trial.variant
+    domains = protocol.blobs.draw(trial.seed) if protocol.blobs else {}
+    options = protocol.read_options
+    for domain, path in setting.paths(trial).items():
+        domains[domain] = _read(path, options, digests[domain])
+        options = domains[task.source].options
+    split = protocol.split(trial.split, domains[task.source], domains[task.target])
+    sample = draw_sample(protocol, task, split, trial.openness, domains, trial.seed)
+
+    with setting.importing(), collecting_warnings() as warnings:
+        chosen = {"source_unknown": split.source_unknown or None, "random_state": trial.seed, "device": setting.device}
+        method = set_up_method(variant.method, variant.settings, variant.finetune, **chosen)
+        backbone, image_size = variant.backbone or protocol.backbone, variant.image_size or protocol.image_size
+        if method.raw_input:
+            allowed, given = method.get_params(deep=False), {"backbone": backbone, "image_size": image_size}
+            method.set_params(**{key: value for key, value in given.items() if value and key in allowed})
+        unlabelled = replace(sample.target, labels=None)
+        encoder = fit_encoder(
+            sample.source, unlabelled, backbone=backbone, image_size=image_size, raw_input=method.raw_input
+        )
+        source = encoder.encode(sample.source, setting.device)
+        rng = np.random.default_rng(trial.seed) if protocol.noise else None
+        target = _encode(sample.target, encoder, setting.device, rng)
+        scored = _encode(sample.test, encoder, setting.device, rng) if sample.test else target
+        is_told = sample.is_told[target.positions]
+        told = np.where(is_told, labels_of(target.dataset).astype(object), None) if is_told.any() else None
+
+        cpu, wall = time.process_time(), time.perf_counter()
+        method.fit(source.X, labels_of(source.dataset), X_target=target.X, y_target=told)
+        decisions = method.decide(scored.X)
+        seconds = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
+
+    evaluation = evaluate(
+        labels_of(scored.dataset),
+        decisions.label,
+        method.classes_,
+        unknown_score=decisions.unknown_score,
+        nearest_class=decisions.nearest_class,
+        y_target=None if sample.test else told,
+    )
+    score = next(value for value in (evaluation.hos, evaluation.os_star, evaluation.unk) if value is not None)
+    shares = _shares(method, decisions.label, labels_of((target if method.needs_target else scored).dataset))
+    return {
+        **trial.identity,
+        **seconds,
+        "metrics": {"score": score, **shares, **evaluation.to_dict()},
+        "classes": split.model_dump(),
+        "rows": {"source": len(source.dataset), "target": len(target.dataset), "labelled": int(is_told.sum())},
+        "settings": method.get_params(deep=False),
+        "warnings": warnings,
+    }
+
+
+@lru_cache(maxsize=6)
+def _read(path: Path, options: ReadOptions, digest: str) -> Dataset:
+    return read(path, "source", options)
+
+
+def _encode(dataset: Dataset, encoder: Encoder, device: str | None, noise: np.random.Generator | None) -> Encoded:
+    """With ``noise``, Gaussian rows of no class stand in, with each column's mean and deviation."""
+    encoded = encoder.encode(dataset, device)
+    if noise is None:
+        return encoded
+    if not isinstance(encoded.X, np.ndarray):
+        raise InputError("A target of noise needs dense features. Drop `noise`, or `finetune`.")
+    X = noise.normal(encoded.X.mean(axis=0), encoded.X.std(axis=0), encoded.X.shape).astype(np.float32)
+    return replace(encoded, X=X, dataset=replace(encoded.dataset, labels=np.full(len(X), "(noise)")))
+
+
+def _shares(method: OpenSetEstimator, predicted: Array, truth: Array) -> dict[str, float | None]:
+    rejected = float(np.mean(match(predicted, method.classes_) < 0))
+    actual = float(np.mean(match(truth, method.classes_) < 0))
+    estimate = float(getattr(method, "unknown_share_", rejected))
+    interval = getattr(method, "unknown_share_interval_", None)
+    covered = None if interval is None else float(interval[0] <= actual <= interval[1])
+    return {"rejected": rejected, "unknown_share": estimate, "share_error": abs(estimate - actual), "covered": covered}
