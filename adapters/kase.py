@@ -1,0 +1,102 @@
+"""Known-class aware self-ensembling."""
+
+import copy
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from osda.contract.estimator import parameters
+from osda.contract.settings import Count, NonNegative, Share
+from osda.contract.training_data import TrainingData
+from osda.errors import warn
+from osda.training import NetworkEstimator, Trainer, Update
+from osda.training.batches import balancing_weights
+from osda.training.heads import Classifier, Dropout
+from osda.training.losses import entropy
+
+
+def consistency_loss(student: Tensor, teacher: Tensor, weighting: str) -> Tensor:
+    """The mean of ``w |f - g|^2 / K`` between the two softmaxes, with ``w`` from the teacher's entropy H."""
+    rate = {"published": 1 / teacher.shape[1], "decreasing": -1.0, "none": 0.0}[weighting]
+    weights = (rate * entropy(teacher)).exp()
+    return (weights[:, None] * (student.softmax(dim=1) - teacher.softmax(dim=1)).square()).mean()
+
+
+def balance_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """How far the batch's mean prediction is from uniform, scaled by the share of rows that the teacher is sure of."""
+    mean = student.softmax(dim=1).mean(dim=0).clamp(1e-6, 1 - 1e-6)
+    sure = (teacher.softmax(dim=1).amax(dim=1) > 0.6).float().mean()
+    return sure * functional.binary_cross_entropy(mean, torch.full_like(mean, 1 / len(mean)), reduction="sum")
+
+
+def stand_ins(x: Tensor, y: Tensor) -> Tensor:
+    """For each row, its mean with a random row of another class."""
+    partners = ((y[:, None] != y) + torch.rand(len(y), len(y), device=y.device)).argmax(dim=1)
+    return (x + x[partners]) / 2
+
+
+@parameters
+class KASE(NetworkEstimator):
+    """A student learns to be unsure of unknowns, and to agree with its own running average on the target."""
+
+    needs_target: ClassVar[bool] = True
+    min_classes: ClassVar[int] = 2
+
+    n_components: Count | None = 256
+    entropy_weight: NonNegative = 1.0
+    consistency_weight: NonNegative = 1.0
+    balance_weight: NonNegative = 0.1
+    weighting: Literal["published", "decreasing", "none"] = "published"
+    teacher_decay: Share = 0.99
+    hidden: Count = 256
+    dropout: Share = 0.5
+
+    def _build(self, width: int, n_classes: int) -> nn.Module:
+        classes = nn.Sequential(Dropout(self.dropout), Classifier(width, self.hidden, n_classes))
+        return nn.ModuleDict({"classes": classes, "unknown": Classifier(n_classes, 48, 24, 1)})
+
+    def _answer(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.head_.classes(vectors)
+        return logits, self.head_.unknown(logits.softmax(dim=1))[:, 0]
+
+    def _train(self, trainer: Trainer, data: TrainingData) -> None:
+        if not len(data.X_unknown):
+            warn(
+                "KASE has no examples of unknowns, so blends of two known classes stand in for them. "
+                "Name source classes that can serve as such in source_unknown (--source-unknown)."
+            )
+        known = trainer.batches(data.X, data.y, weights=balancing_weights(data.y))
+        unknown = trainer.batches(data.X_unknown) if len(data.X_unknown) else None
+        target = trainer.batches(data.X_target, views=2)
+        # The fitted modules are the teacher, which answers in the end.
+        teacher = nn.Sequential(self.body_, self.head_.classes)
+        student = trainer.add(copy.deepcopy(teacher))
+
+        def loss(progress: float) -> Tensor:
+            (x, y), (view, other_view) = next(known), next(target)
+            x_unknown = next(unknown)[0] if unknown else stand_ins(x, y)
+            logits, unknown_logits, guesses = student(torch.cat([x, x_unknown, view])).chunk(3)
+            with torch.no_grad():
+                lessons = teacher(other_view)
+            verdicts = self.head_.unknown(torch.cat([logits, unknown_logits]).detach().softmax(dim=1))
+            as_known, as_unknown = verdicts.chunk(2)
+            return (
+                functional.cross_entropy(logits, y)
+                - self.entropy_weight * entropy(unknown_logits).mean() / data.n_classes
+                + (functional.softplus(as_known) + functional.softplus(-as_unknown)).mean() / 2
+                + self.consistency_weight * consistency_loss(guesses, lessons, self.weighting)
+                + self.balance_weight * balance_loss(guesses, lessons)
+            )
+
+        steps = self._n_steps(data)
+        pace = max(1 - self.teacher_decay, min(10 / steps, 1))
+        pairs = list(zip(teacher.parameters(), student.parameters(), strict=True))
+
+        def follow() -> None:
+            for average, weights in pairs:
+                average.lerp_(weights, pace)
+
+        optimiser = self._optimiser(*student, self.head_.unknown)
+        trainer.run(steps, Update(loss, optimiser, after=follow))

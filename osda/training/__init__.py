@@ -1,0 +1,6 @@
+"""The one torch trainer, and the parts that network methods are made of. ``docs/training.md`` is the guide."""
+
+from osda.training.estimator import NetworkEstimator
+from osda.training.trainer import Trainer, Update
+
+__all__ = ["NetworkEstimator", "Trainer", "Update"]

@@ -1,0 +1,85 @@
+"""The part of a network that turns images into vectors, when it is trained too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from osda.backbones.choice import DEFAULT_BACKBONE, choose_backbone
+from osda.backbones.image import ImageBackbone
+from osda.backbones.pixels import PixelBackbone
+from osda.backbones.preprocessing import Preprocessing
+from osda.backbones.pretrained import TimmBackbone
+from osda.data.images import ImageSet
+from osda.devices import fast_dtype
+from osda.errors import InputError, note
+from osda.storage.state import stored
+from osda.training.heads import hidden_layers
+
+SMALL_CNN = "small-cnn"
+_LARGEST_SMALL_SIDE = 32
+
+
+@stored
+@dataclass(frozen=True)
+class SmallCNN(ImageBackbone):
+    """Two pooled convolutions and a dense layer, for digits and glyphs. It is trained from scratch."""
+
+    @classmethod
+    def of(cls, size: int | None, grey: bool) -> "SmallCNN":
+        if size is not None and not 8 <= size <= 128:
+            raise InputError(f"{SMALL_CNN} takes an --image-size between 8 and 128, not {size}.")
+        half = (0.5,) * (1 if grey else 3)
+        return cls(SMALL_CNN, Preprocessing(size or 20, crop=1.0, interpolation="bilinear", mean=half, std=half))
+
+    def network(self) -> nn.Module:
+        layers = nn.Sequential()
+        for n_inputs, n_outputs, kernel in ((len(self.preprocessing.mean), 20, 5), (20, 50, 3)):
+            layers.append(nn.Conv2d(n_inputs, n_outputs, kernel, padding=1, bias=False))
+            layers.extend([nn.MaxPool2d(2), nn.BatchNorm2d(n_outputs), nn.LeakyReLU()])
+        side = (self.preprocessing.size - 2) // 4
+        return layers.extend([nn.Flatten(), hidden_layers(50 * side**2, 256, slope=0.01)])
+
+
+class Body(nn.Module):
+    """A backbone that trains in the device's native 16-bit type, and hands float32 vectors to heads and losses."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        if self.training and (dtype := fast_dtype(images.device)) != torch.float32:
+            with torch.autocast(images.device.type, dtype):
+                vectors: Tensor = self.network(images)
+        else:
+            vectors = self.network(images)
+        return vectors.flatten(1).float()
+
+
+def choose_trainable(backbone: Any, images: ImageSet, image_size: int | None) -> ImageBackbone:
+    """Like ``choose_backbone``, with the small CNN as a choice and as the default for small images."""
+    if backbone is None or backbone == SMALL_CNN:
+        rows = np.unique(np.linspace(0, len(images) - 1, 16, dtype=int))
+        sample = [np.asarray(images.open(row, at_least=2 * _LARGEST_SMALL_SIDE)) for row in rows]
+        if backbone is None and any(max(pixels.shape) > _LARGEST_SMALL_SIDE for pixels in sample):
+            return choose_backbone(DEFAULT_BACKBONE, images, image_size)
+        if backbone is None:
+            note("The images are small, so a small CNN is trained from scratch. --backbone picks another network.")
+        return SmallCNN.of(image_size, grey=not any(np.ptp(pixels, axis=2).any() for pixels in sample))
+    chosen = choose_backbone(backbone, images, image_size)
+    if isinstance(chosen, PixelBackbone):
+        raise InputError(f"The backbone 'pixels' has nothing to fine-tune. Drop --finetune, or choose {SMALL_CNN}.")
+    return chosen
+
+
+def empty_network(backbone: ImageBackbone) -> nn.Module:
+    """The network to load tuned weights into. A model from the hub is built without its download."""
+    if not (isinstance(backbone, TimmBackbone) and backbone.repository):
+        return backbone.network()
+    import timm
+
+    options: dict[str, Any] = {"img_size": backbone.preprocessing.size} if backbone.resized else {}
+    return timm.create_model(backbone.name, pretrained=False, num_classes=0, **options)
