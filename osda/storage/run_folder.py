@@ -2,50 +2,72 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from osda.errors import InputError, listing
+from osda.storage.atomic import replacing
 
 FORMAT_VERSION = 1
 
 PREDICTIONS, SUMMARY, MODEL, REPORT = "predictions.csv", "summary.json", "model.osda", "report.html"
+BASELINE = "report-baseline.npz"
 
-_FILES = (PREDICTIONS, MODEL, REPORT, SUMMARY)
-_READY = ".osda-ready"
+# The summary moves last: while it is still in the ready folder, the move is unfinished.
+_FILES = (PREDICTIONS, MODEL, REPORT, BASELINE, SUMMARY)
+_LOCK, _DRAFT, _READY = ".osda-lock", ".osda-draft", ".osda-ready"
 
 
 def check_run_folder(folder: Path) -> None:
     """Refuse, before any work is done, a folder in which a run would replace something that osda did not write."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. --out names a folder.")
-    _finish_move(folder)
-    ours = (_summary_in(folder) or {}).get("files", [])
-    if foreign := [name for name in _FILES if (folder / name).exists() and name not in ours]:
-        raise InputError(
-            f"{folder} holds {listing(foreign)}, not from an osda run. Move that, or choose another --out."
-        )
+    with _turn_to_read(folder):
+        _refuse_foreign_files(folder)
 
 
 @contextmanager
 def writing_run(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
-    """A draft folder to write a run's files into. They take the earlier run's place once the block has finished."""
+    """A draft folder to write a run's files into. They take the earlier run's place once the block has finished.
+
+    Runs that share a folder take turns, and the last one stays.
+    """
     check_run_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=".osda-draft-", dir=folder))
-    try:
+    with FileLock(folder / _LOCK), _draft_in(folder) as draft:
+        _finish_move(folder)
         yield draft
         files = sorted([SUMMARY, *(file.name for file in draft.iterdir())])
         content = {"osda_run_format": FORMAT_VERSION, **summary, "files": files}
-        (draft / SUMMARY).write_text(json.dumps(content, indent=2, default=_plain) + "\n", encoding="utf-8")
+        with replacing(draft / SUMMARY) as file:
+            file.write(f"{json.dumps(content, indent=2, default=_plain)}\n".encode())
         # From this rename on the run counts as written: whoever opens the folder next completes the move.
         draft.rename(folder / _READY)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    _finish_move(folder)
+        _finish_move(folder)
+
+
+@contextmanager
+def reading_run(folder: Path) -> Iterator[dict[str, Any]]:
+    """The run's summary. No other run replaces the folder's files until the block has finished."""
+    with _turn_to_read(folder):
+        summary = _summary_in(folder)
+        if summary is None:
+            raise InputError(f"{folder} is not a run folder: it has no {SUMMARY} written by `osda adapt`.")
+        if summary["osda_run_format"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a newer osda. Upgrade osda to open it.")
+        yield summary
+
+
+def replace_file(folder: Path, name: str, content: bytes) -> None:
+    """Change one file of a run in a single step. Call it inside ``reading_run``."""
+    with _draft_in(folder) as draft:
+        with replacing(draft / name) as file:
+            file.write(content)
+        (draft / name).replace(folder / name)
 
 
 def holds_run(folder: Path) -> bool:
@@ -53,13 +75,38 @@ def holds_run(folder: Path) -> bool:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    _finish_move(folder)
-    summary = _summary_in(folder)
-    if summary is None:
-        raise InputError(f"{folder} is not a run folder: it has no {SUMMARY} written by `osda adapt`.")
-    if summary["osda_run_format"] > FORMAT_VERSION:
-        raise InputError(f"{folder} was written by a newer osda. Upgrade osda to open it.")
-    return summary
+    with reading_run(folder) as summary:
+        return summary
+
+
+@contextmanager
+def _turn_to_read(folder: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        if (folder / _LOCK).exists():
+            with suppress(OSError):  # a read-only folder cannot be locked
+                stack.enter_context(FileLock(folder / _LOCK))
+        _finish_move(folder)
+        yield
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """Only the holder of the lock has a draft, so one that is already there was left by a killed run."""
+    draft = folder / _DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _refuse_foreign_files(folder: Path) -> None:
+    ours = (_summary_in(folder) or {}).get("files", [])
+    if foreign := [name for name in _FILES if (folder / name).exists() and name not in ours]:
+        raise InputError(
+            f"{folder} holds {listing(foreign)}, not from an osda run. Move that, or choose another --out."
+        )
 
 
 def _finish_move(folder: Path) -> None:
