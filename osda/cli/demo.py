@@ -13,6 +13,7 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="Where the inputs and r
     print("Source: printed digits 0-5. Target: handwritten digits 0-9, unlabelled.\n")
     rows = [(title, percent(s.hos), percent(s.os_star), percent(s.unk)) for title, s in scores.items()]
     print_table([("", "HOS", "known", "unknown"), *rows])
-    print(f"\nThe inputs in {out} show the layout. To run it again yourself:")
+    print(f"\nOpen {out / 'run' / 'report.html'} to see the unknowns and the scores.")
+    print(f"The inputs in {out} show the layout. To run it again yourself:")
     print(f"  osda adapt {out / 'source'} {out / 'target'} --backbone pixels --out {out / 'run'}")
     print(f"  osda evaluate {out / 'run'} {out / 'truth.csv'}")

@@ -17,8 +17,9 @@ def evaluate(
     label_column: options.LabelColumn = None,
     id_column: options.IdColumn = None,
     as_json: options.Json = False,
+    no_report: Annotated[bool, Option("--no-report", help="Leave the run's report.html as it is.")] = False,
 ) -> None:
-    """Score predictions against true labels."""
+    """Score predictions against true labels, and add the scores to the run's report."""
     result = osda.evaluate_run(
         run,
         truth,
@@ -26,6 +27,7 @@ def evaluate(
         ignore=options.parse_list(ignore) or (),
         label_column=label_column,
         id_column=id_column,
+        report=not no_report,
     )
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))

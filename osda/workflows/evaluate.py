@@ -1,17 +1,21 @@
 """Scoring a run, or a file of predictions, against the truth."""
 
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from osda.arrays import Array
 from osda.data.dataset import ReadOptions
 from osda.data.truth import labels_for
-from osda.errors import InputError, listing, warn
+from osda.errors import InputError, listing, note, warn
 from osda.evaluation.metrics import Evaluation, evaluate
 from osda.labels import is_missing, match
+from osda.report.baseline import Baseline
 from osda.storage import run_folder
 from osda.storage.predictions import read_predictions
 
@@ -24,42 +28,76 @@ def evaluate_run(
     ignore: Sequence[Any] = (),
     label_column: str | None = None,
     id_column: str | None = None,
+    report: bool = True,
 ) -> Evaluation:
     """Score a run folder or a predictions file. ``truth`` is a class-folder tree, an ``.npz`` or a table.
 
-    ``known`` defaults to the run's classes or, for a lone file, to those that it mentions.
+    ``known`` defaults to the run's classes or, for a lone file, to those that it mentions. If a run folder has a
+    report, the scores are added to it, unless ``report`` is false.
     """
     path = Path(run)
-    summary = _summary_of(path)
-    predictions = read_predictions(path / run_folder.PREDICTIONS if path.is_dir() else path)
-    if known is None:
-        known = summary["known_classes"] if summary else _mentioned_classes(predictions, path)
-    ids = predictions["id"].to_numpy(dtype=object)
-    columns = summary["columns"] if summary else {}
-    options = ReadOptions(label_column or columns.get("label_column"), id_column or columns.get("id_column"))
+    folder, file = (path, path / run_folder.PREDICTIONS) if path.is_dir() else (path.parent, path)
+    is_run = path.is_dir() or (path.name == run_folder.PREDICTIONS and run_folder.holds_run(folder))
+    with run_folder.reading_run(folder) if is_run else nullcontext() as summary:
+        predictions = read_predictions(file)
+        if known is None:
+            known = summary["known_classes"] if summary else _mentioned_classes(predictions, path)
+        columns = summary["columns"] if summary else {}
+        options = ReadOptions(label_column or columns.get("label_column"), id_column or columns.get("id_column"))
+        labels = _true_labels(predictions["id"].to_numpy(dtype=object), truth, options, known)
+        if summary:
+            labels[predictions["id"].isin(summary["target"]["labelled_ids"])] = None
+
+        def score(table: pd.DataFrame) -> Evaluation:
+            return evaluate(
+                labels[table.index],
+                table["label"],
+                known,
+                unknown_score=table.get("unknown_score"),
+                nearest_class=table.get("nearest_class"),
+                ignore=ignore,
+            )
+
+        result = score(predictions)
+        if report and summary and run_folder.REPORT in summary["files"] and (folder / run_folder.REPORT).exists():
+            _add_to_report(folder, summary, result, _score_baseline(folder, summary, predictions, score))
+    return result
+
+
+def _true_labels(ids: Array, truth: Any, options: ReadOptions, known: Sequence[Any]) -> Array:
     labels = labels_for(ids, truth, options)
     if (unlabelled := is_missing(labels)).any():
         warn(f"{unlabelled.sum():,} item(s) have no true label and are left out: {listing(ids[unlabelled], 3)}.")
     if (match(labels, known) < 0).all():
         warn(f"None of the true labels ({listing(pd.unique(labels), 3)}) is a known class ({listing(known, 3)}).")
-    if summary:
-        labels[predictions["id"].isin(summary["target"]["labelled_ids"])] = None
-    return evaluate(
-        labels,
-        predictions["label"],
-        known,
-        unknown_score=predictions.get("unknown_score"),
-        nearest_class=predictions.get("nearest_class"),
-        ignore=ignore,
-    )
+    return labels
 
 
-def _summary_of(path: Path) -> dict[str, Any] | None:
-    if path.is_dir():
-        return run_folder.read_summary(path)
-    if path.name == run_folder.PREDICTIONS and run_folder.holds_run(path.parent):
-        return run_folder.read_summary(path.parent)
-    return None
+def _score_baseline(
+    folder: Path, summary: dict[str, Any], predictions: pd.DataFrame, score: Callable[[pd.DataFrame], Evaluation]
+) -> tuple[Baseline, Evaluation] | None:
+    if run_folder.BASELINE not in summary["files"]:
+        return None
+    try:
+        baseline = Baseline.read(folder / run_folder.BASELINE)
+        return baseline, score(baseline.beside(predictions, summary["known_classes"], summary["unknown_label"]))
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
+        warn(f"The report lacks the source-only baseline, as {folder / run_folder.BASELINE} cannot be scored: {error}")
+        return None
+
+
+def _add_to_report(
+    folder: Path, summary: dict[str, Any], result: Evaluation, compared: tuple[Baseline, Evaluation] | None
+) -> None:
+    from osda.report.page import with_scores
+
+    path = folder / run_folder.REPORT
+    try:
+        run_folder.replace_file(folder, path.name, with_scores(path.read_bytes(), summary, result, compared))
+    except (OSError, InputError) as error:
+        warn(f"The scores are not added to {path}: {error}")
+    else:
+        note(f"Added the scores to {path}")
 
 
 def _mentioned_classes(predictions: pd.DataFrame, path: Path) -> list[str]:

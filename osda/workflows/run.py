@@ -9,14 +9,19 @@ import pandas as pd
 
 from osda import __version__, registry
 from osda.data.encoders import Encoded
+from osda.errors import collecting_warnings, warn
 from osda.model import Model
 from osda.storage import run_folder
+from osda.storage.atomic import replacing
 from osda.storage.predictions import write_predictions
 
 
 @dataclass(frozen=True)
 class Run:
-    """``predictions`` has a row per target item, in input order; ``target.positions`` index it."""
+    """``predictions`` has a row per target item, in input order; ``target.positions`` index it.
+
+    ``source_is_stand_in`` says that the run had no source data, and that ``source`` holds rows made from a model.
+    """
 
     model: Model
     source: Encoded
@@ -24,6 +29,7 @@ class Run:
     predictions: pd.DataFrame
     labelled_ids: list[str]
     warnings: list[str]
+    source_is_stand_in: bool = False
 
     def summary(self) -> dict[str, Any]:
         method = self.model.method
@@ -37,7 +43,7 @@ class Run:
             "unknown_share_interval": getattr(method, "unknown_share_interval_", None),
             "threshold": method.threshold_,
             "counts": {str(label): int(counts.get(label, 0)) for label in method.labels_},
-            "source": _describe(self.source),
+            "source": _describe(self.source) | {"is_stand_in": self.source_is_stand_in},
             "target": _describe(self.target) | {"labelled_ids": self.labelled_ids},
             "columns": asdict(self.model.options),
             "preprocessing": self.model.encoder.describe(),
@@ -48,9 +54,30 @@ class Run:
         }
 
     def write(self, folder: Path, report: bool) -> None:
-        with run_folder.writing_run(folder, self.summary()) as draft:
+        summary = self.summary()
+        with collecting_warnings() as warnings:
+            report_files = self._report_files(summary) if report else {}
+        with run_folder.writing_run(folder, summary | {"warnings": [*self.warnings, *warnings]}) as draft:
             write_predictions(self.predictions, draft / run_folder.PREDICTIONS)
             self.model.save(draft / run_folder.MODEL)
+            for name, content in report_files.items():
+                with replacing(draft / name) as file:
+                    file.write(content)
+
+    def _report_files(self, summary: dict[str, Any]) -> dict[str, bytes]:
+        from osda.report.baseline import Baseline
+        from osda.report.page import render
+        from osda.report.subject import Subject
+
+        subject = Subject(self.model, self.source, self.target, self.predictions.iloc[self.target.positions])
+        files = {}
+        try:
+            files[run_folder.REPORT] = render(subject, summary)
+            if baseline := Baseline.of(subject):
+                files[run_folder.BASELINE] = baseline.to_bytes()
+        except Exception as error:  # it calls a method that may be the user's own, and hours of training are at stake
+            warn(f"The run is saved, but its report is {'incomplete' if files else 'missing'}: {error!r}")
+        return files
 
 
 def _describe(domain: Encoded) -> dict[str, Any]:
