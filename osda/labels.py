@@ -2,20 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from osda.arrays import Array
+from osda.errors import listing, warn
 
-_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_WHOLE_NUMBER = re.compile(r"\+?(-?(?:0|[1-9][0-9]*))(?:\.0+)?")
+_MOST_DIGITS = 18
 
 
 def label_key(label: object) -> str:
     """What two spellings of one class share: ``Cat`` and ``cat ``, or ``1``, ``1.0`` and ``"1"``."""
-    text = unicodedata.normalize("NFC", str(label)).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
 
@@ -26,6 +28,41 @@ def as_labels(labels: Any) -> Array:
         return np.array(labels, dtype=object)
     array = np.asarray(labels.detach().cpu() if hasattr(labels, "detach") else labels)
     return np.char.decode(array) if array.dtype.kind == "S" else array
+
+
+def typed_labels(texts: Sequence[str], codes: Array) -> Array:
+    """``texts[codes]`` as integers if every one is written as an integer (``007`` is not), and ``None`` where blank."""
+    wholes = [_WHOLE_NUMBER.fullmatch(text) for text in texts]
+    values: list[Any] = [text or None for text in texts]
+    if all(not text or (whole and len(whole[1]) <= _MOST_DIGITS) for text, whole in zip(texts, wholes, strict=True)):
+        values = [int(whole[1]) if whole else None for whole in wholes]
+    return _narrowed(np.array(values, dtype=object)[codes])
+
+
+def merge_spellings(labels: Array) -> Array:
+    """Each class under its commonest spelling. Single letters keep their case, as ``a`` and ``A`` may be two glyphs."""
+    if labels.dtype.kind not in "OU":
+        return labels
+    codes, distinct = pd.factorize(labels)
+    tidy = np.array([label.strip() if isinstance(label, str) else label for label in distinct.tolist()], dtype=object)
+    spellings: dict[str, list[int]] = {}
+    for code in np.argsort(-np.bincount(codes), kind="stable"):
+        text = str(tidy[code])
+        spellings.setdefault(text if len(text) == 1 else label_key(text), []).append(code)
+    for group in spellings.values():
+        tidy[group] = tidy[group[0]]
+    merged = [group for group in spellings.values() if len({str(distinct[code]) for code in group}) > 1]
+    if told := [f"{listing(distinct[group])} are one class" for group in merged[:5]]:
+        warn(f"The labels {'; '.join(told)}{' (and so on)' if len(merged) > len(told) else ''}.")
+    if dotted := [tidy[group[0]] for key, group in spellings.items() if key.endswith(".") and key[:-1] in spellings]:
+        warn(f"The labels {listing(dotted)} differ from others only by a full stop, and are classes of their own.")
+    if len({isinstance(label, str) for label in tidy}) > 1:
+        return typed_labels([str(label) for label in tidy], codes)
+    return _narrowed(tidy[codes]) if labels.dtype.kind == "O" else tidy.astype(str)[codes]
+
+
+def _narrowed(labels: Array) -> Array:
+    return labels.astype(np.int64) if pd.api.types.infer_dtype(labels, skipna=False) == "integer" else labels
 
 
 def is_missing(labels: Array) -> Array:

@@ -34,11 +34,15 @@ class Dataset:
     name
         What messages call it: its path, or its role.
     items : ImageSet, DataFrame, ndarray or sparse matrix
-        A table holds feature columns only.
+        A table lacks its label and id columns. Its index holds the row numbers that messages give.
     labels
         ``None`` for a target, whose labels are never passed on.
     options
         The columns that the reader used, for reading the other files of the same job.
+    columns
+        For an array, its columns' names, or their numbers if the file leaves zeros out, as svmlight does.
+    is_counts
+        For gene expression, whether the values are counts and not logarithms.
     """
 
     name: str
@@ -46,6 +50,8 @@ class Dataset:
     items: Any
     labels: Array | None = None
     options: ReadOptions = ReadOptions()
+    columns: Array | None = None
+    is_counts: bool | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -62,4 +68,4 @@ class Dataset:
 
 
 def row_numbers(n_rows: int) -> Array:
-    return np.arange(n_rows).astype(str)
+    return np.array(list(map(str, range(n_rows))), dtype=object)

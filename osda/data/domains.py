@@ -5,29 +5,43 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from osda.arrays import Array
+from osda.data.array_encoder import check_same_units
+from osda.data.columns import locate
 from osda.data.dataset import Dataset, ReadOptions
+from osda.data.encoding import KINDS
+from osda.data.images import ImageSet
 from osda.data.loader import read
-from osda.errors import InputError, listing
-from osda.labels import as_labels, is_missing, match
+from osda.data.matrices import check_numbering, common_columns, select_columns
+from osda.errors import InputError, listing, warn
+from osda.labels import as_labels, is_missing, match, merge_spellings
 
 
 def read_source(source: Any, options: ReadOptions, classes: Sequence[Any] | None = None) -> Dataset:
-    """The source, cut down to ``classes`` if they are given. A list is several sources."""
-    if isinstance(source, list):
-        if len(source) != 1:
-            raise InputError("Pass exactly one source.")
-        source = source[0]
-    dataset = read(source, "source", options)
+    """The labelled items of the source, cut down to ``classes`` if they are given. A list is several sources."""
+    parts = [read(part, "source", options) for part in (source if isinstance(source, list) else [source])]
+    if not parts:
+        raise InputError("Pass at least one source.")
+    dataset = parts[0] if len(parts) == 1 else _join(parts)
+    assert dataset.labels is not None
+    missing = is_missing(dataset.labels)
+    if missing.all():
+        raise InputError(f"{dataset.name}: no item has a label. If it is a table, check --label-column.")
+    if missing.any():
+        warn(f"{dataset.name}: {missing.sum():,} item(s) have no label and are left out.")
+        dataset = dataset.take(np.flatnonzero(~missing))
+    assert dataset.labels is not None
+    labels = merge_spellings(dataset.labels)
+    dataset = replace(dataset, labels=labels)
     if classes is None:
         return dataset
-    assert dataset.labels is not None
-    present = list(dict.fromkeys(dataset.labels[~is_missing(dataset.labels)]))
-    wanted = as_labels(list(classes))
-    if (absent := match(wanted, present) < 0).any():
+    present, wanted = pd.unique(labels), as_labels(list(classes))
+    if (absent := (places := match(wanted, present)) < 0).any():
         raise InputError(f"{dataset.name} has no class {listing(wanted[absent])}. It has {listing(present)}.")
-    return dataset.take(np.flatnonzero(match(dataset.labels, wanted) >= 0))
+    return dataset.take(np.flatnonzero(np.isin(match(labels, present), places)))
 
 
 def read_target(target: Any, options: ReadOptions) -> Dataset:
@@ -38,3 +52,45 @@ def read_target(target: Any, options: ReadOptions) -> Dataset:
 def content_order(target: Dataset) -> Array:
     """An order of images that their content alone decides: the order of a folder's files can reveal their classes."""
     return np.argsort([target.items.digest(row) for row in range(len(target))], kind="stable")
+
+
+def _join(parts: list[Dataset]) -> Dataset:
+    first = parts[0]
+    for part in parts:
+        if part.kind != first.kind:
+            raise InputError(f"{first.name} holds {KINDS[first.kind]}, but {part.name} holds {KINDS[part.kind]}.")
+    each = [np.asarray(part.labels) for part in parts]
+    joined = replace(
+        first,
+        name=" + ".join(dict.fromkeys(part.name for part in parts)),
+        ids=np.concatenate([f"{part.name}/" + part.ids.astype(object) for part in parts]),
+        labels=np.concatenate(each, dtype=None if len({labels.dtype.kind for labels in each}) == 1 else object),
+    )
+    if first.kind == "images":
+        return replace(joined, items=ImageSet([item for part in parts for item in part.items.items]))
+    if first.kind == "table":
+        return replace(joined, items=_join_tables(parts))
+    for part in parts:
+        check_same_units(part, first.is_counts)
+        check_numbering(part, first.columns)
+    columns = common_columns(parts)
+    blocks = [select_columns(part, columns, first.items.shape[1]) for part in parts]
+    is_sparse = any(map(sparse.issparse, blocks))
+    items = sparse.vstack(list(map(sparse.csr_array, blocks)), format="csr") if is_sparse else np.concatenate(blocks)
+    return replace(joined, items=items, columns=columns)
+
+
+def _join_tables(parts: list[Dataset]) -> pd.DataFrame:
+    """The columns that all have, under the first one's names."""
+    names = list(parts[0].items)
+    frames = []
+    for part in parts:
+        found = zip(locate(names, part.items), names, strict=True)
+        frames.append(part.items.rename(columns={own: name for own, name in found if own}))
+    joined = pd.concat(frames, join="inner", keys=[part.name for part in parts])
+    alone = list(dict.fromkeys(name for frame in frames for name in frame if name not in joined))
+    if not joined.shape[1] or parts[0].options.text_column in alone:
+        raise InputError(f"The sources do not share the columns {listing(alone)}. Columns match by name.")
+    if alone:
+        warn(f"{len(alone):,} columns are not in every source ({listing(alone, 3)}). The shared ones are used.")
+    return joined

@@ -11,6 +11,15 @@ from PIL import Image, ImageOps
 
 from osda.arrays import Array
 
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".webp", ".tif", ".tiff"),
+    *(".bmp", ".gif", ".ppm", ".pgm", ".pbm", ".avif"),
+)
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
 
 class UnreadableImageError(OSError):
     """The file is empty, cut short or not an image."""
@@ -24,16 +33,20 @@ class ImageSet:
 
     @classmethod
     def of(cls, images: Any) -> "ImageSet":
-        """From paths, or from an array of shape (n, height, width) with an optional axis of channels."""
+        """From paths, Pillow images, or an array of shape (n, height, width) with an optional axis of channels."""
         if isinstance(images, ImageSet):
             return images
         if len(images) and isinstance(images[0], str | Path):
             return cls([Path(path) for path in images])
+        if len(images) and isinstance(images[0], Image.Image):
+            return cls([np.asarray(_as_shown(ImageOps.exif_transpose(image))) for image in images])
         pixels = np.asarray(images)
         if pixels.ndim == 4 and pixels.shape[1] in (1, 3) and pixels.shape[3] not in (1, 3, 4):
             pixels = pixels.transpose(0, 2, 3, 1)
         if pixels.ndim == 4 and pixels.shape[3] == 1:
             pixels = pixels[..., 0]
+        if pixels.ndim == 4 and pixels.shape[3] not in (3, 4):
+            raise ValueError(f"it needs 1, 3 or 4 channels, not shape {pixels.shape}; features go in rows")
         if pixels.dtype != np.uint8:
             top = 1 if pixels.dtype.kind in "fb" and pixels.max() <= 1 else 255
             if not 0 <= pixels.min() <= pixels.max() <= top:
@@ -76,13 +89,18 @@ class ImageSet:
                 if at_least:
                     image.draft("RGB", (at_least, at_least))
                 return _as_shown(ImageOps.exif_transpose(image))
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        except Image.DecompressionBombError as error:
+            limit = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+            raise UnreadableImageError(f"it is over the limit of {limit:,} pixels: shrink it or cut it up") from error
+        except Exception as error:  # damage can surface as any error of a decoder
             raise UnreadableImageError(str(error)) from error
 
 
 def _as_shown(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):  # Pillow would clip 16-bit values at 255
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    elif image.mode == "F" and (values := np.nan_to_num(np.asarray(image))).max() <= 1:
+        image = Image.fromarray(np.rint(values.clip(0) * 255).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

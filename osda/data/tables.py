@@ -1,57 +1,78 @@
-"""Tables: which column is the label, which the id, and which are features."""
+"""From a data frame to a dataset."""
 
+from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from osda.arrays import Array
+from osda.data.cells import content_of, distinct_cells, to_text
+from osda.data.columns import ColumnChooser
 from osda.data.dataset import Dataset, ReadOptions, Role, row_numbers
 from osda.errors import InputError, listing, note
-from osda.labels import label_key
+from osda.labels import typed_labels
 
-_LABEL_NAMES = {"label", "labels", "class", "y", "target", "category"}
-_ID_NAMES = {"id", "index", "unnamed: 0"}
-
-
-def read_csv(path: Path, role: Role, options: ReadOptions) -> Dataset:
-    try:
-        frame = pd.read_csv(path, dtype=str, keep_default_na=False)
-    except ValueError as error:
-        raise InputError(f"{path} cannot be read as CSV: {error}") from error
-    return from_frame(str(path), frame, role, options)
-
-
-def read_parquet(path: Path, role: Role, options: ReadOptions) -> Dataset:
-    try:
-        frame = pd.read_parquet(path)
-    except ValueError as error:
-        raise InputError(f"{path} cannot be read as Parquet: {error}") from error
-    return from_frame(str(path), frame, role, options)
+_MOST_LONE_CLASSES = 50
 
 
 def from_frame(name: str, frame: pd.DataFrame, role: Role, options: ReadOptions) -> Dataset:
-    frame = frame.rename(columns=str)
-    for flag, named in (("--label-column", options.label_column), ("--id-column", options.id_column)):
-        if role == "source" and named and label_key(named) not in map(label_key, frame):
-            raise InputError(f"{name} has no column {named!r} for {flag}. The columns are {listing(frame)}.")
-    words = [column for column in frame if pd.to_numeric(frame[column], errors="coerce").isna().all()]
-    id_column = _find(frame, options.id_column, _ID_NAMES, [column for column in words if frame[column].is_unique])
-    others = [] if role == "target" else [column for column in words if column != id_column]
-    label_column = _find(frame, options.label_column, _LABEL_NAMES, others)
-    if label_column is None and role in ("source", "truth"):
-        raise InputError(f"{name}: name the label column with --label-column. The columns are {listing(frame)}.")
-    if role == "source":
-        note(f"{name}: labels are in {label_column!r}" + (f", ids in {id_column!r}." if id_column else "."))
-    return Dataset(
-        name,
-        ids=row_numbers(len(frame)) if id_column is None else frame[id_column].astype(str).to_numpy(),
-        items=frame.drop(columns=[column for column in (id_column, label_column) if column]),
-        labels=None if role == "target" or label_column is None else frame[label_column].to_numpy(),
-        options=replace(options, label_column=label_column, id_column=id_column),
-    )
+    if not len(frame):
+        raise InputError(f"{name} has no rows.")
+    frame = _flat(name, frame)
+    chooser = ColumnChooser(name, frame, role)
+    chosen = chooser.choose(options)
+    items = frame.drop(columns=[column for column in (chosen.id_column, chosen.label_column) if column])
+    if role == "target" and chosen.id_column is None:
+        # It stays among the items: in a short target, a feature can look like ids.
+        chosen = replace(chosen, id_column=chooser.target_id())
+    ids = row_numbers(len(frame)) if chosen.id_column is None else to_text(frame[chosen.id_column])
+    labels = None
+    if role != "target":
+        found = {"labels": chosen.label_column, "ids": chosen.id_column, "text": chosen.text_column}
+        if choices := [f"{what} in {column!r}" for what, column in found.items() if column]:
+            note(f"{name}: {', '.join(choices)}.")
+        if chosen.label_column:
+            labels = labels_in(name, frame[chosen.label_column], check=role == "source")
+    if role == "source":  # the target may be the one that has it
+        chosen = replace(chosen, id_column=chosen.id_column or options.id_column)
+    return Dataset(name, ids, items, labels, chosen)
 
 
-def _find(frame: pd.DataFrame, named: str | None, usual_names: set[str], candidates: list[str]) -> str | None:
-    found = [column for column in frame if named and label_key(column) == label_key(named)]
-    found = found or [column for column in frame if label_key(column) in usual_names] or candidates
-    return str(found[0]) if len(found) == 1 else None
+def labels_in(name: str, column: pd.Series, check: bool) -> Array:
+    """A column as labels. ``check`` refuses one of measurements or ids."""
+    codes, distinct = distinct_cells(column)
+    n_classes, n_rows = len(distinct) - 1, int((codes >= 0).sum())
+    if check and n_classes > min(_MOST_LONE_CLASSES, n_rows / 2):
+        is_measured = content_of(column) == "measurements"
+        if is_measured or n_classes > max(_MOST_LONE_CLASSES, 0.9 * n_rows):
+            raise InputError(
+                f"{name}: column {column.name!r} holds {'measurements' if is_measured else 'ids'} such as "
+                f"{listing(distinct[:3])}, not classes. Name the column of classes with --label-column."
+            )
+    return typed_labels(distinct, codes)
+
+
+def _flat(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """With a distinct name for each column, and a column for each part of cells that hold lists or objects."""
+    names = [str(column).strip() or f"Unnamed: {place}" for place, column in enumerate(frame.columns)]
+    if repeated := [column for column, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{name} has several columns named {listing(repeated)}. Give each its own name.")
+    frame = frame.set_axis(names, axis=1)
+    for column in [column for column, dtype in frame.dtypes.items() if dtype == np.dtype(object)]:
+        cells = frame[column]
+        if pd.api.types.infer_dtype(cells).startswith("mixed") and any(map(_is_nested, cells)):
+            parts = pd.DataFrame([_parts(cell) for cell in cells], index=frame.index)
+            parts.columns = [column] if list(parts) == [0] else [f"{column}.{part}" for part in parts]
+            frame = pd.concat([frame.drop(columns=column), _flat(name, parts)], axis=1)
+    return frame
+
+
+def _is_nested(cell: object) -> bool:
+    return isinstance(cell, list | tuple | dict | np.ndarray)
+
+
+def _parts(cell: object) -> dict[object, object]:
+    if isinstance(cell, dict):
+        return cell
+    return dict(enumerate(cell if isinstance(cell, list | tuple | np.ndarray) else [cell]))

@@ -1,0 +1,123 @@
+"""Sentence embeddings through sentence-transformers, from the Hugging Face hub or a local folder."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from osda.arrays import Array, chunks
+from osda.backbones.cache import Cache, embed_once
+from osda.errors import InputError
+from osda.storage.state import stored
+
+DEFAULT_TEXT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
+
+_TEXTS_PER_SAVE = 512
+
+
+@stored
+@dataclass(frozen=True)
+class TextBackbone:
+    """A sentence-transformers model, pinned to its weights.
+
+    Attributes
+    ----------
+    revision
+        The hub's commit, or the hash of a local folder's files.
+    """
+
+    name: str
+    revision: str
+    is_local: bool = False
+
+    @classmethod
+    def choose(cls, backbone: Any = None) -> "TextBackbone":
+        """``backbone`` is a name on the hub, a local folder, or ``None`` for the default."""
+        if isinstance(backbone, cls):
+            return backbone
+        if not isinstance(backbone, str | PathLike | None):
+            raise InputError("A backbone for text is the name of a sentence-transformers model, or its folder.")
+        if backbone is not None and Path(backbone).is_dir():
+            return cls(str(Path(backbone).resolve()), _hash_folder(Path(backbone)), is_local=True)
+        name = str(backbone or DEFAULT_TEXT_BACKBONE)
+        name = name if "/" in name else f"sentence-transformers/{name}"
+        # Remembered, so that later runs use the same weights, and need no network when all is cached.
+        known, key = Cache("text backbones"), name.encode()
+        if not known.get([key]):
+            known.put({key: _latest_revision(name).encode()})
+        return cls(name, known.get([key])[key].decode())
+
+    def describe(self) -> dict[str, Any]:
+        return {"backbone": self.name, "revision": self.revision}
+
+    def embed(self, texts: Array, device: str | None = None, description: str = "texts") -> Array:
+        """A float32 row of length 1 per text. The network is loaded only if the cache lacks some."""
+        cleaned = [unicodedata.normalize("NFC", text).encode(errors="replace") for text in texts]
+
+        def compute(rows: list[int]) -> Iterator[tuple[list[int], Array]]:
+            network = _load(self, device)
+            rows = sorted(rows, key=lambda row: len(cleaned[row]))  # texts of one length need no padding
+            for chunk in chunks(len(rows), _TEXTS_PER_SAVE):
+                batch = [cleaned[row].decode() for row in rows[chunk]]
+                yield rows[chunk], network.encode(batch, normalize_embeddings=True, show_progress_bar=False)
+
+        keys = [hashlib.sha256(text).digest() for text in cleaned]
+        return embed_once(keys, f"text {'' if self.is_local else self.name} {self.revision}", compute, description)
+
+
+@lru_cache(maxsize=1)  # the source and the target share one load
+def _load(backbone: TextBackbone, device: str | None) -> Any:
+    _check_installed()
+    name = backbone.name
+    if backbone.is_local and _hash_folder(Path(name)) != backbone.revision:
+        raise InputError(f"The backbone in {name} has changed since the model was made. Restore it, or adapt again.")
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    from osda.devices import choose_device
+
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    where = str(choose_device(device))
+    try:
+        return SentenceTransformer(name, device=where, revision=None if backbone.is_local else backbone.revision)
+    except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses
+        if backbone.is_local:
+            raise InputError(f"{name} is not a sentence-transformers model ({error}).") from error
+        raise _unavailable(name, error) from error
+
+
+def _check_installed() -> None:
+    if find_spec("sentence_transformers") is None:
+        raise InputError("Embedding text needs sentence-transformers: pip install 'osda-toolkit[text]'")
+
+
+def _latest_revision(name: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    _check_installed()
+    try:
+        return Path(hf_hub_download(name, "config.json")).parent.name
+    except Exception as error:  # as above
+        raise _unavailable(name, error) from error
+
+
+def _unavailable(name: str, error: Exception) -> InputError:
+    return InputError(
+        f"The text model {name} is not on this machine and cannot be downloaded ({type(error).__name__}). Check its "
+        f"name, or copy the files of https://huggingface.co/{name} into a folder and pass --backbone FOLDER."
+    )
+
+
+def _hash_folder(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(".") for part in name.parts):
+            with path.open("rb") as file:
+                digest.update(name.as_posix().encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

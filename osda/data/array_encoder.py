@@ -1,0 +1,109 @@
+"""Dense and sparse arrays, as rows of features."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from osda.arrays import Array, chunks
+from osda.data.dataset import Dataset
+from osda.data.encoding import Encoder
+from osda.data.limits import MOST_SPARSE_COLUMNS
+from osda.data.matrices import check_numbering, common_columns, is_named, select_columns
+from osda.data.scaling import ColumnScaling
+from osda.errors import InputError, note, warn
+from osda.storage.state import stored
+
+_CELLS_AT_ONCE = 2**22
+_COUNTS_PER_CELL = 10_000
+
+
+@stored
+@dataclass(frozen=True)
+class ArrayEncoder(Encoder):
+    """Passes an array on with its columns lined up and its gaps filled. A sparse one stays sparse.
+
+    Attributes
+    ----------
+    columns, is_counts
+        As in ``Dataset``. Counts are normalised and logged.
+    """
+
+    kind: ClassVar[str] = "array"
+
+    n_columns: int
+    columns: Array | None = None
+    scaling: ColumnScaling | None = None
+    is_counts: bool | None = None
+
+    @classmethod
+    def fit(cls, source: Dataset, target: Dataset | None) -> "ArrayEncoder":
+        if target is not None:
+            check_numbering(target, source.columns)
+        columns = common_columns([source] if target is None else [source, target])
+        columns = source.columns if columns is None else columns
+        encoder = cls(source.items.shape[1] if columns is None else len(columns), columns, None, source.is_counts)
+        if encoder.n_columns > MOST_SPARSE_COLUMNS:
+            raise InputError(
+                f"{source.name} has {encoder.n_columns:,} features, and the limit is {MOST_SPARSE_COLUMNS:,}. "
+                "Drop the rarest, or hash them into fewer columns."
+            )
+        if source.is_counts:
+            note(f"{source.name} holds counts: each cell is scaled to a total of {_COUNTS_PER_CELL:,} and logged.")
+        if sparse.issparse(source.items):
+            return encoder
+        step = max(len(source) // max(_CELLS_AT_ONCE // encoder.n_columns, 500), 1)
+        sample = select_columns(replace(source, items=source.items[::step]), columns, encoder.n_columns)
+        # svmlight holds raw measurements, as a table does. Other arrays are features as their maker wants them.
+        scaling = ColumnScaling.fit(sample, rescale=columns is not None and not is_named(columns))
+        if scaling.standardiser:
+            note("The columns have mixed units, and are brought to one scale.")
+        return replace(encoder, scaling=scaling)
+
+    def describe(self) -> dict[str, Any]:
+        rescaled = bool(self.is_counts or (self.scaling and self.scaling.standardiser))
+        return super().describe() | {"n_columns": self.n_columns, "rescaled": rescaled}
+
+    def _rows(self, dataset: Dataset, device: str | None) -> tuple[Any, dict[int, str]]:
+        check_same_units(dataset, self.is_counts)
+        X = select_columns(dataset, self.columns, self.n_columns)
+        n_gaps = self._count_gaps(dataset, X)
+        if n_gaps:
+            warn(f"{dataset.name}: {n_gaps:,} NaN value(s) get the source's median.")
+        if self.scaling and (n_gaps or self.scaling.standardiser):
+            X = self.scaling(X.toarray() if sparse.issparse(X) else X)
+        return _log_normalised(X) if self.is_counts else X, {}
+
+    def _count_gaps(self, dataset: Dataset, X: Any) -> int:
+        """The NaNs, if they can be filled. Any other value that is not finite is refused."""
+        if X.dtype.kind != "f" or (sparse.issparse(X) and np.isfinite(X.data).all()):
+            return 0
+        n_gaps = 0
+        for chunk in chunks(X.shape[0], max(_CELLS_AT_ONCE // X.shape[1], 1)):
+            block = X[chunk].toarray() if sparse.issparse(X) else X[chunk]
+            if np.isfinite(block).all():
+                continue
+            for row, column in np.argwhere(np.isinf(block) if self.scaling else ~np.isfinite(block))[:1]:
+                name = column if self.columns is None else self.columns[column]
+                raise InputError(
+                    f"{dataset.name}: row {chunk.start + row}, column {name} (rows count from 0) holds "
+                    f"{block[row, column]}, which is not a finite number. Mend it, or leave the row out."
+                )
+            n_gaps += int(np.isnan(block).sum())
+        return n_gaps
+
+
+def check_same_units(dataset: Dataset, source_is_counts: bool | None) -> None:
+    if {dataset.is_counts, source_is_counts} == {True, False}:
+        ours, theirs = ("counts", "log values") if dataset.is_counts else ("log values", "counts")
+        raise InputError(
+            f"{dataset.name} holds {ours}, but the source holds {theirs}. Process both alike, or choose with --layer "
+            "a layer that both have."
+        )
+
+
+def _log_normalised(counts: Any) -> Any:
+    totals = np.asarray(counts.sum(axis=1, dtype=np.float64)).ravel()
+    scaled = sparse.diags_array((_COUNTS_PER_CELL / np.where(totals > 0, totals, 1)).astype(np.float32)) @ counts
+    return scaled.log1p() if sparse.issparse(scaled) else np.log1p(scaled)

@@ -1,0 +1,78 @@
+"""Where the table lies in a grid of cells, as people lay one out: below a title, and above a total."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from osda.data.cells import to_numbers
+from osda.data.columns import has_usual_name
+from osda.errors import InputError, listing, note
+
+HEAD_ROWS = 200
+
+_MOST_TITLE_ROWS = 30
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+
+
+def find_header(name: str, head: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+    """The position and the names of the first row that names the columns which the rows in ``head`` fill."""
+    filled = [{position for position, cell in enumerate(row) if cell.strip()} for row in head]
+    rows = [row for row, cells in enumerate(filled) if cells]
+    if not rows:
+        raise InputError(f"{name} is empty.")
+    counts = Counter(position for cells in filled for position in cells)
+    used = {position for position, count in counts.items() if count >= len(rows) / 4}
+
+    def names_all(cells: set[int]) -> bool:
+        # The columns of a saved index have no names, and come first. R leaves out even their place.
+        return 2 * len(cells) >= len(used) and all(place in cells or place < min(cells) for place in used)
+
+    header = next((row for row in rows[:_MOST_TITLE_ROWS] if names_all(filled[row])), rows[0])
+    names = [cell.strip() for cell in head[header]]
+    first = [cell.strip() for cell in head[rows[0]]]
+    if len(rows) > 1 and len(first) > 1 and all(first) and _is_data(names, head[header + 1 :]):
+        header, names = rows[0], first
+        if all(len(head[row]) == len(first) + 1 for row in rows[1:]):
+            names = ["", *first]
+    if _is_data(names, head[header + 1 :]):
+        raise InputError(
+            f"{name} has no header: row {header + 1} holds {listing(names, 3)}. "
+            "Columns match by name, so add a first row of names."
+        )
+    if rows[0] < header:
+        note(f"{name}: the column names are in row {header + 1}.")
+    return header, names
+
+
+def trim(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """Without empty rows, empty unnamed columns and a last row of totals. Empty cells are NaN."""
+    empty = frame.isna().to_numpy()
+    keep_rows = ~empty.all(axis=1)
+    keep_columns = ~empty.all(axis=0) | (frame.columns != "")
+    if keep_rows.any():
+        last = np.flatnonzero(keep_rows)[-1]
+        first = int(empty[last].argmin())
+        cell = str(frame.iat[last, first]).strip()
+        if _TOTAL.fullmatch(cell) and (frame.iloc[:, first] == frame.iat[last, first]).sum() == 1:
+            note(f"{name}: row {frame.index[last]} ({cell!r}) sums up the others, and is left out.")
+            keep_rows[last] = False
+    return frame if keep_rows.all() and keep_columns.all() else frame.iloc[keep_rows, keep_columns]
+
+
+def _is_data(names: list[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row has numbers just where the rows below have them. Wavelengths and 0, 1, 2 are names, though."""
+    following = next((row for row in below if any(row)), None)
+    if following is None or any(map(has_usual_name, names)):
+        return False
+    width = min(len(names), len(following))
+    values, is_word = to_numbers(pd.Series(names[:width], dtype=object))
+    values_below = to_numbers(pd.Series(following[:width], dtype=object))[0]
+    numbers = values[~np.isnan(values)]
+    if not len(numbers) or (is_word & ~np.isnan(values_below)).any():
+        return False
+    steps = np.diff(np.sort(numbers))
+    is_scale = len(steps) > 0 and steps.min() > 0 and steps.max() <= (2 if len(steps) > 8 else 1) * steps.min()
+    return not is_scale
