@@ -8,7 +8,7 @@ from osda.cli import options
 
 
 def embed(
-    data: Annotated[Path, Argument(metavar="DATA", help="The items to embed.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="Images, or a table with a column of text.")],
     out: options.OutFile,
     backbone: options.Backbone = None,
     image_size: options.ImageSize = None,
@@ -19,7 +19,6 @@ def embed(
 ) -> None:
     """Write features, ids and any labels to an .npz file."""
     columns = {"label_column": label_column, "id_column": id_column, "text_column": text_column}
-    n_items, n_features = osda.embed(data, out=out, backbone=backbone, image_size=image_size, device=device, **columns)[
-        "X"
-    ].shape
+    arrays = osda.embed(data, out=out, backbone=backbone, image_size=image_size, device=device, **columns)
+    n_items, n_features = arrays["X"].shape
     print(f"Wrote {n_items:,} rows of {n_features:,} features to {out}")

@@ -55,6 +55,8 @@ def _read_payload(archive: zipfile.ZipFile) -> Payload:
         if name.startswith(_ARRAYS):
             with archive.open(name) as entry:
                 payload.arrays[Path(name).stem] = np.lib.format.read_array(entry, allow_pickle=False)
+                if entry.read(1):  # the checksum is compared only once an entry has been read to its end
+                    raise ValueError(f"{name} is longer than its array")
         elif name == _WEIGHTS:
             from safetensors.torch import load
 

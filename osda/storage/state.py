@@ -1,8 +1,12 @@
 """Objects as plain state: JSON values, arrays and tensors. Nothing here can name code to run."""
 
 import math
+import re
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from pathlib import PurePath
+from importlib import import_module
+from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,6 +35,7 @@ class Payload:
 
     arrays: dict[str, Array] = field(default_factory=dict)
     tensors: dict[str, Any] = field(default_factory=dict)
+    _packages: list[str] = field(default_factory=lambda: ["osda"], repr=False)
 
     def encode(self, value: Any) -> Any:
         """``value`` as a JSON tree. Whatever JSON lacks becomes an object with one key, which names its kind."""
@@ -84,7 +89,7 @@ class Payload:
             case {"tensor": name}:
                 return self.tensors[name]
             case {"record": [name, values]}:
-                return _RECORDS[name](**{key: self.decode(item) for key, item in values.items()})
+                return self._record_class(name)(**{key: self.decode(item) for key, item in values.items()})
             case {"method": {"name": name, "settings": settings, "state": state}}:
                 return self._decode_method(name, settings, state)
         raise ValueError("an entry is of no known kind")
@@ -100,9 +105,31 @@ class Payload:
         # Only names: a path of the form module:Class would let a file choose what gets imported.
         if name not in registry.methods():
             raise InputError(f"it holds the method {name!r}, which is not installed or registered here")
-        method = registry.method_class(name)(**self.decode(settings))
+        method_class = registry.method_class(name)
+        self._packages.append(method_class.__module__.partition(".")[0])
+        method = method_class(**self.decode(settings))
         method._restore_state(self.decode(state))
         return method
+
+    def _record_class(self, name: str) -> Any:
+        """A fresh process may not have imported it yet. Only osda and the method's own package are searched."""
+        if name not in _RECORDS:
+            for module in _modules_that_store(name, self._packages):
+                import_module(module)
+        if name not in _RECORDS:
+            raise InputError(f"it holds a {name!r}, which this version of osda does not know; upgrade osda")
+        return _RECORDS[name]
+
+
+def _modules_that_store(name: str, packages: list[str]) -> Iterator[str]:
+    """Found in the source, because importing every module would load torch."""
+    definition = re.compile(rf"^@(\w+\.)*stored\n(@.*\n)*class {re.escape(name)}\b", re.MULTILINE)
+    for package in dict.fromkeys(packages):
+        for folder in map(Path, getattr(sys.modules.get(package), "__path__", ())):
+            for file in folder.rglob("*.py"):
+                if definition.search(file.read_text(encoding="utf-8", errors="replace")):
+                    parts = file.relative_to(folder).with_suffix("").parts
+                    yield ".".join([package, *parts]).removesuffix(".__init__")
 
 
 def _add(store: dict[str, Any], value: Any) -> str:

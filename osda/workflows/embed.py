@@ -1,4 +1,4 @@
-"""Features of raw items, for use elsewhere or in later runs."""
+"""Features of images or texts, for use elsewhere or in later runs."""
 
 from os import PathLike
 from pathlib import Path
@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from osda.arrays import Array
-from osda.data.dataset import ReadOptions
-from osda.data.encoders import fit_encoder
+from osda.backbones.text import TextBackbone
+from osda.data.dataset import Dataset, ReadOptions
+from osda.data.encoders import Encoder, TableEncoder, fit_encoder
 from osda.data.loader import read
 from osda.errors import InputError
 from osda.labels import is_missing
@@ -32,7 +33,7 @@ def embed(
             raise InputError(f"--out must end in .npz, but it is {out}.")
         check_output(Path(out), data)
     dataset = read(data, "any", ReadOptions(label_column, id_column, text_column))
-    encoded = fit_encoder(dataset, backbone=backbone, image_size=image_size).encode(dataset, device)
+    encoded = _encoder(dataset, backbone, image_size).encode(dataset, device)
     arrays: dict[str, Any] = {"X": encoded.X, "id": encoded.dataset.ids.astype(str)}
     if (labels := encoded.dataset.labels) is not None:
         arrays["y"] = np.where(is_missing(labels), "", labels).astype(str) if labels.dtype.kind == "O" else labels
@@ -40,3 +41,15 @@ def embed(
         with replacing(Path(out)) as file:
             np.savez(file, **arrays)
     return arrays
+
+
+def _encoder(dataset: Dataset, backbone: Any, image_size: int | None) -> Encoder:
+    """One that learns nothing from the data, so that files which were embedded separately can be compared."""
+    if dataset.kind == "images":
+        return fit_encoder(dataset, backbone=backbone, image_size=image_size)
+    if not dataset.options.text_column:
+        raise InputError(
+            f"{dataset.name} holds no images or text to embed. `osda adapt` reads features as they are. "
+            "If a column holds text, name it with --text-column."
+        )
+    return TableEncoder.of_text(dataset, TextBackbone.choose(backbone))
