@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -76,17 +77,7 @@ class TimmBackbone(ImageBackbone):
     def _of(
         cls, name: str, config: dict[str, Any], size: int | None, repository: str | None, revision: str
     ) -> "TimmBackbone":
-        native = config.get("input_size", (3, 224, 224))[-1]
-        # DINOv2 is published at 518 pixels, which costs seven times as much as 224.
-        size = size or (224 if native == 518 else native)
-        preprocessing = Preprocessing(
-            size,
-            min(config.get("crop_pct", 0.875), 1.0) if size == native else 0.875,
-            config.get("interpolation", "bicubic"),
-            tuple(config.get("mean", IMAGENET_MEAN)),
-            tuple(config.get("std", IMAGENET_STD)),
-        )
-        return cls(name, preprocessing, repository, revision, bool(config.get("fixed_input_size")))
+        return cls(name, preprocessing_for(config, size), repository, revision, bool(config.get("fixed_input_size")))
 
     def network(self) -> "nn.Module":
         import timm
@@ -111,6 +102,20 @@ class TimmBackbone(ImageBackbone):
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"revision": self.revision}
+
+
+def preprocessing_for(config: Mapping[str, Any], size: int | None) -> Preprocessing:
+    """From a timm configuration. What it leaves out is as for ImageNet."""
+    native = config.get("input_size", (3, 224, 224))[-1]
+    # DINOv2 is published at 518 pixels, which costs seven times as much as 224.
+    size = size or (224 if native == 518 else native)
+    return Preprocessing(
+        size,
+        min(config.get("crop_pct", 0.875), 1.0) if size == native else 0.875,
+        config.get("interpolation", "bicubic"),
+        tuple(config.get("mean", IMAGENET_MEAN)),
+        tuple(config.get("std", IMAGENET_STD)),
+    )
 
 
 def _download(repository: str, revision: str | None) -> Path:

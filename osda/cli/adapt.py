@@ -6,12 +6,15 @@ from typer import Argument, Option
 import osda
 from osda.cli import options
 from osda.cli.output import percent, print_table
-from osda.errors import InputError
+from osda.processes import is_main_process
 from osda.registry import DEFAULT_METHOD
 
 
 def adapt(
-    paths: Annotated[list[Path], Argument(metavar="SOURCE... TARGET", help="Labelled data, then unlabelled data.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="SOURCE... TARGET", help="Labelled data or a model from `osda train`, then unlabelled data."),
+    ],
     out: Annotated[Path, Option(metavar="DIR", help="The run folder to write.")],
     method: options.Method = DEFAULT_METHOD,
     backbone: options.Backbone = None,
@@ -28,13 +31,17 @@ def adapt(
     layer: options.Layer = None,
     seed: options.Seed = None,
     device: options.Device = None,
+    checkpoint: options.Checkpoint = None,
+    classes: Annotated[
+        Path | None, Option(metavar="FILE", help="The checkpoint's class names, one a line. SOURCE is then left out.")
+    ] = None,
     image_size: options.ImageSize = None,
+    mean: options.Mean = None,
+    std: options.Std = None,
 ) -> None:
     """Name each target item or mark it unknown."""
     from osda.storage.run_folder import read_summary
 
-    if len(paths) < 2:
-        raise InputError("adapt needs a SOURCE and a TARGET: osda adapt SOURCE TARGET --out DIR")
     osda.adapt(
         paths[:-1],
         paths[-1],
@@ -42,7 +49,11 @@ def adapt(
         method=method,
         settings=options.parse_settings(settings),
         backbone=backbone,
+        checkpoint=checkpoint,
+        classes=classes,
         image_size=image_size,
+        mean=options.parse_numbers(mean, "--mean"),
+        std=options.parse_numbers(std, "--std"),
         finetune=finetune,
         known=options.parse_list(known),
         source_unknown=options.parse_list(source_unknown),
@@ -56,7 +67,8 @@ def adapt(
         seed=seed,
         device=device,
     )
-    _print_summary(read_summary(out), out)
+    if is_main_process():
+        _print_summary(read_summary(out), out)
 
 
 def _print_summary(summary: dict[str, Any], out: Path) -> None:

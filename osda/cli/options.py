@@ -17,7 +17,12 @@ Backbone = Annotated[
     str | None, Option(metavar="NAME", help="A timm name, a local folder or 'pixels'. [default: DINOv2-small]")
 ]
 ImageSize = Annotated[int | None, Option(metavar="N", help="The side of the square that the backbone sees, in pixels.")]
-Finetune = Annotated[bool, Option("--finetune", help="Train the backbone too (network methods).")]
+Checkpoint = Annotated[
+    Path | None, Option(metavar="FILE", help="Your weights for the timm or torchvision architecture in --backbone.")
+]
+Mean = Annotated[str | None, Option(metavar="M", help="The mean that images are normalised by: 0.5 or 0.48,0.46,0.41.")]
+Std = Annotated[str | None, Option(metavar="S", help="The deviation that images are normalised by, as for --mean.")]
+Finetune = Annotated[bool, Option("--finetune", help="Train the backbone too.")]
 Known = Annotated[str | None, Option(metavar="LIST", help="The known classes, separated by commas.")]
 SourceUnknown = Annotated[str | None, Option(metavar="LIST", help="Source classes that are examples of unknowns.")]
 Threshold = Annotated[
@@ -38,6 +43,13 @@ def parse_list(text: str | None) -> list[str] | None:
     if text is None:
         return None
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
+
+
+def parse_numbers(text: str | None, flag: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"{flag} takes numbers separated by commas, not {text!r}.") from None
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:

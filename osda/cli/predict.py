@@ -5,6 +5,7 @@ from typer import Argument
 
 import osda
 from osda.cli import options
+from osda.processes import is_main_process
 from osda.storage.atomic import check_output
 
 
@@ -13,14 +14,28 @@ def predict(
     data: Annotated[Path, Argument(metavar="DATA", help="Items of the kind that the model was fitted on.")],
     out: options.OutFile,
     threshold: options.Threshold = None,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    text_column: options.TextColumn = None,
+    layer: options.Layer = None,
     device: options.Device = None,
 ) -> None:
     """Label more data with a saved model."""
     from osda.storage.predictions import write_predictions
 
-    check_output(out, model, data)
+    check_output(out, model, model / "model.osda", data)
     loaded = osda.load(model)
-    predictions = loaded.predict(data, threshold=threshold, device=device)
+    predictions = loaded.predict(
+        data,
+        threshold=threshold,
+        device=device,
+        label_column=label_column,
+        id_column=id_column,
+        text_column=text_column,
+        layer=layer,
+    )
+    if not is_main_process():
+        return
     write_predictions(predictions, out)
     n_unknown = (predictions["label"] == loaded.method.unknown_label_).sum()
     print(f"{n_unknown:,} of {len(predictions):,} items are unknown. Wrote {out}")

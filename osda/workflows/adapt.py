@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from osda.backbones.choice import BackboneChoice
 from osda.contract.estimator import OpenSetEstimator
 from osda.data.dataset import ReadOptions
-from osda.data.domains import content_order, read_source, read_target
-from osda.data.encoders import fit_encoder
 from osda.data.truth import labels_for
 from osda.errors import collecting_warnings
 from osda.labels import is_missing
 from osda.model import Model
+from osda.processes import is_main_process
 from osda.registry import DEFAULT_METHOD
 from osda.storage.run_folder import check_run_folder
 from osda.workflows.run import Run
-from osda.workflows.setup import set_up_method
+from osda.workflows.setup import Setup
+from osda.workflows.sources import read_domains
 
 
 def adapt(
@@ -29,7 +30,11 @@ def adapt(
     method: str | OpenSetEstimator = DEFAULT_METHOD,
     settings: Mapping[str, Any] | None = None,
     backbone: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    classes: Any = None,
     image_size: int | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
     finetune: bool = False,
     known: Sequence[Any] | None = None,
     source_unknown: Sequence[Any] | None = None,
@@ -48,41 +53,45 @@ def adapt(
     Parameters
     ----------
     source : path, DataFrame, (X, y) or a list of them
+        Or, in place of data: a model from ``osda.train``, a torch network with a linear last layer, a fitted
+        scikit-learn linear model or pipeline, or ``None`` to adapt the network of ``checkpoint``.
     target : path, DataFrame or array
         Any labels that it holds are not read.
     method, settings
         A method's name or an estimator, which is cloned, and changes to its settings.
-    backbone, image_size
-        For images: a timm name, a local folder or ``"pixels"``.
+    backbone
+        A timm name, a local folder, ``"pixels"``, or a torch module, which is copied and never changed.
+    checkpoint
+        A file of weights for the timm or torchvision architecture that ``backbone`` names.
+    classes : sequence, mapping or path
+        The names of a network's outputs, in their order, when there is no source data.
+    image_size, mean, std
+        The side of the images that the backbone sees, and their normalisation on a scale where white is 1.
+    finetune
+        Train the backbone too. For a method with no network, it is first trained on the source alone.
     known
         The source classes to use. By default, all that ``source_unknown`` does not name.
     target_labels : path or DataFrame
         Ids and labels of a few target items. ``osda evaluate`` leaves those out.
     """
-    if out is not None:
-        check_run_folder(Path(out))
-    estimator = set_up_method(
-        method, settings, finetune, source_unknown=source_unknown, threshold=threshold, random_state=seed, device=device
+    folder = Path(out) if out is not None and is_main_process() else None
+    if folder:
+        check_run_folder(folder)
+    choice = BackboneChoice(backbone, image_size, checkpoint, mean, std)
+    setup = Setup.of(
+        method, settings, choice, finetune, threshold, source_unknown=source_unknown, random_state=seed, device=device
     )
-    classes = None if known is None else [*known, *(estimator.source_unknown or ())]
     with collecting_warnings() as warnings:
-        source_data = read_source(source, ReadOptions(label_column, id_column, text_column, layer), classes)
-        target_data = read_target(target, source_data.options)
-        y_target = None if target_labels is None else labels_for(target_data.ids, target_labels, source_data.options)
-        if estimator.raw_input and backbone is not None:
-            estimator.set_params(backbone=backbone)
-        encoder = fit_encoder(
-            source_data, target_data, backbone=backbone, image_size=image_size, raw_input=estimator.raw_input
-        )
-        source_rows, target_rows = encoder.encode(source_data, device), encoder.encode(target_data, device)
-        if target_data.kind == "images":
-            target_rows = target_rows.take(content_order(target_rows.dataset))
+        options = ReadOptions(label_column, id_column, text_column, layer)
+        domains = read_domains(source, target, setup, options, known, classes)
+        ids, source_rows, target_rows = domains.items.ids, domains.source, domains.target
+        y_target = None if target_labels is None else labels_for(ids, target_labels, domains.options)
         told = None if y_target is None else y_target[target_rows.positions]
-        estimator.fit(source_rows.X, source_rows.dataset.labels, X_target=target_rows.X, y_target=told)
+        setup.method.fit(source_rows.X, source_rows.dataset.labels, X_target=target_rows.X, y_target=told)
 
-    model = Model(estimator, encoder, source_data.options)
-    if out is not None:
-        labelled_ids = [] if y_target is None else target_data.ids[np.flatnonzero(~is_missing(y_target))].tolist()
-        predictions = model.predict_encoded(target_data.ids, target_rows)
-        Run(model, source_rows, target_rows, predictions, labelled_ids, warnings).write(Path(out), report)
+    model = Model(setup.method, domains.encoder, domains.options, domains.statistics)
+    if folder:
+        labelled_ids = [] if y_target is None else ids[np.flatnonzero(~is_missing(y_target))].tolist()
+        predictions, source_free = model.predict_encoded(ids, target_rows), domains.statistics is not None
+        Run(model, source_rows, target_rows, predictions, labelled_ids, warnings, source_free).write(folder, report)
     return model

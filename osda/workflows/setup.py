@@ -1,14 +1,24 @@
-"""From a job's options to the method that it runs."""
+"""From a job's options to the method that it runs, and the encoder that feeds it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
 from sklearn.base import clone
 
 from osda import registry
+from osda.backbones.choice import BackboneChoice
+from osda.backbones.row_encoders import flatten_tensors, network_encoder
+from osda.backbones.supplied import is_torch_module
+from osda.backbones.tuned import TunedBackbone
 from osda.contract.estimator import OpenSetEstimator
 from osda.contract.settings import check_settings
-from osda.errors import InputError
+from osda.data.dataset import Dataset
+from osda.data.encoders import Encoded, Encoder, ImageEncoder, fit_encoder
+from osda.errors import InputError, listing, note
+
+_FROM_SCRATCH = "small-cnn"
 
 
 def set_up_method(
@@ -29,3 +39,90 @@ def set_up_method(
     made.set_params(**{name: value for name, value in options.items() if value is not None and name in allowed})
     check_settings(made)
     return made
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A fresh method, and what the user said about the network before it.
+
+    Attributes
+    ----------
+    tuning
+        Fine-tunes the backbone on the source, if that is wanted and the method has no network of its own.
+    """
+
+    method: OpenSetEstimator
+    choice: BackboneChoice
+    tuning: OpenSetEstimator | None
+    device: str | None
+
+    @classmethod
+    def of(
+        cls,
+        method: str | OpenSetEstimator,
+        settings: Mapping[str, Any] | None,
+        choice: BackboneChoice,
+        finetune: bool,
+        threshold: float | None,
+        **options: Any,
+    ) -> "Setup":
+        settings, tuning = dict(settings or {}), None
+        own = (registry.create(method) if isinstance(method, str) else method).get_params(deep=False)
+        if "backbone" in own and (backbone := settings.get("backbone", own["backbone"])) is not None:
+            # A frozen backbone is the encoder's job, and a trained one is handed back by ``encoder``.
+            settings["backbone"] = None
+            choice = choice if choice.backbone is not None else replace(choice, backbone=backbone)
+        finetune = finetune or choice.backbone == _FROM_SCRATCH
+        if finetune and "finetune" not in own:
+            from osda.backbones.source_tuning import SourceTuning
+
+            taken = {
+                key: settings.pop(key) for key in SourceTuning().get_params() if key in settings and key not in own
+            }
+            tuning = set_up_method(SourceTuning(), taken, **options)
+        made = set_up_method(method, settings, finetune and tuning is None, threshold=threshold, **options)
+        if choice.image_size is None:
+            choice = replace(choice, image_size=getattr(made, "image_size", None))
+        return cls(made, choice, tuning, options["device"])
+
+    def wanted_classes(self, known: Sequence[Any] | None) -> list[Any] | None:
+        return None if known is None else [*known, *(self.method.source_unknown or ())]
+
+    def accept(self, data: Any) -> tuple[Any, tuple[int, ...] | None]:
+        """``data`` for the loader and, if it is a tensor for the user's module as it stands, the shape of an item."""
+        as_given = is_torch_module(self.choice.backbone) and self.choice.flags() == ["--backbone"]
+        return flatten_tensors(data) if as_given and not (self.tuning or self.method.raw_input) else (data, None)
+
+    def encoder(self, source: Dataset, target: Dataset | None, shape: tuple[int, ...] | None) -> Encoder:
+        """The encoder for this source. A method that reads the images itself is handed the backbone instead."""
+        choice, raw_input = self.choice, self.method.raw_input
+        n_classes = pd.Series(source.labels).nunique()
+        if source.kind != "images":
+            if self.tuning or raw_input == "images":
+                raise InputError(f"Only a network for images can be fine-tuned, and {source.name} holds none.")
+            if is_torch_module(choice.backbone):
+                return network_encoder(choice, source, shape, n_classes)[0]
+            if flags := replace(choice, backbone=None).flags():
+                raise InputError(f"{listing(flags)} concern images, and {source.name} holds none.")
+            return fit_encoder(source, target, backbone=choice.backbone, raw_input=raw_input)
+        reader = self.tuning or (self.method if raw_input else None)
+        if reader is None:
+            return fit_encoder(source, target, backbone=choice.for_images(source.items, n_classes))
+        if choice.backbone not in (None, _FROM_SCRATCH) or choice.checkpoint:
+            reader.set_params(backbone=choice.for_images(source.items, n_classes))
+        elif choice.mean is None and choice.std is None:
+            reader.set_params(backbone=choice.backbone, image_size=choice.image_size)
+        else:
+            raise InputError("--mean and --std describe a trained network. Name it with --backbone, or leave them out.")
+        images = fit_encoder(source, target, raw_input="images")
+        return images if self.tuning is None else self._tuned(self.tuning, images.encode(source))
+
+    def _tuned(self, tuning: OpenSetEstimator, source: Encoded) -> Encoder:
+        note("The method has no network, so the backbone is fine-tuned on the source and then frozen.")
+        tuning.set_params(source_unknown=self.method.source_unknown, unknown_label=self.method.unknown_label)
+        return ImageEncoder(TunedBackbone.of(tuning.fit(source.X, source.dataset.labels)))
+
+
+def feature_encoder(method: OpenSetEstimator, encoder: Encoder) -> Encoder:
+    """An encoder that gives features, even if the fitted ``method`` embeds the images itself."""
+    return ImageEncoder(TunedBackbone.of(method)) if method.raw_input == "images" else encoder

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import osda
+from osda.cli import options
+from osda.processes import is_main_process
+from osda.source_free import DEFAULT_SOURCE_METHOD, MIN_CLASS_SIZE
+
+
+def train(
+    sources: Annotated[list[Path], Argument(metavar="SOURCE...", help="Labelled data.")],
+    out: Annotated[Path, Option(metavar="MODEL", help="The .osda file to write.")],
+    method: options.Method = DEFAULT_SOURCE_METHOD,
+    backbone: options.Backbone = None,
+    settings: options.Settings = None,
+    finetune: options.Finetune = False,
+    known: options.Known = None,
+    source_unknown: options.SourceUnknown = None,
+    threshold: options.Threshold = None,
+    min_class_size: Annotated[
+        int, Option(metavar="N", min=1, help="Refuse a class with fewer items: its statistics would reveal them.")
+    ] = MIN_CLASS_SIZE,
+    label_column: options.LabelColumn = None,
+    id_column: options.IdColumn = None,
+    text_column: options.TextColumn = None,
+    layer: options.Layer = None,
+    seed: options.Seed = None,
+    device: options.Device = None,
+    checkpoint: options.Checkpoint = None,
+    image_size: options.ImageSize = None,
+    mean: options.Mean = None,
+    std: options.Std = None,
+) -> None:
+    """Make a source model, which `osda adapt` can use in place of the source."""
+    model = osda.train(
+        sources,
+        out=out,
+        method=method,
+        settings=options.parse_settings(settings),
+        backbone=backbone,
+        checkpoint=checkpoint,
+        image_size=image_size,
+        mean=options.parse_numbers(mean, "--mean"),
+        std=options.parse_numbers(std, "--std"),
+        finetune=finetune,
+        known=options.parse_list(known),
+        source_unknown=options.parse_list(source_unknown),
+        threshold=threshold,
+        min_class_size=min_class_size,
+        label_column=label_column,
+        id_column=id_column,
+        text_column=text_column,
+        layer=layer,
+        seed=seed,
+        device=device,
+    )
+    if is_main_process():
+        rows = "source rows" if model.method.keeps_source_rows else "no source items"
+        print(f"Wrote {out}: {method} for {len(model.classes_):,} classes, with class statistics and {rows}.")

@@ -1,0 +1,1 @@
+"""A model as one torch module, and as an ONNX file."""

@@ -1,0 +1,99 @@
+"""A classifier that the user trained, as an encoder, a linear layer on its features, and class names."""
+
+import json
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from osda.arrays import Array
+from osda.backbones.checkpoint import CheckpointBackbone
+from osda.backbones.choice import BackboneChoice
+from osda.backbones.module import ModuleBackbone
+from osda.backbones.pipelines import feature_steps, linear_part
+from osda.backbones.row_encoders import OwnEncoder, network_encoder
+from osda.backbones.supplied import is_torch_module
+from osda.data.dataset import Dataset
+from osda.data.encoders import Encoder, ImageEncoder
+from osda.errors import InputError, listing
+from osda.labels import as_labels, label_key, match
+from osda.linear import LinearHead
+
+
+@dataclass(frozen=True)
+class OwnClassifier:
+    name: str
+    encoder: Encoder
+    head: LinearHead
+    labels: Array
+
+    @classmethod
+    def of_network(
+        cls, choice: BackboneChoice, classes: Any, target: Dataset, shape: tuple[int, ...] | None
+    ) -> "OwnClassifier":
+        """From a module or a checkpoint. ``shape`` is that of one input, if the target came as a tensor."""
+        if classes is None:
+            raise InputError(
+                "A network does not know its classes' names. Give them in output order: classes (--classes FILE)."
+            )
+        if target.kind == "images" or not is_torch_module(choice.backbone):
+            if target.kind != "images":
+                raise InputError(f"A checkpoint's network reads images, and {target.name} holds none.")
+            backbone = choice.for_images(target.items, classifies=True)
+            assert isinstance(backbone, ModuleBackbone | CheckpointBackbone)
+            return cls._named(backbone.name, ImageEncoder(backbone), backbone.head(), read_classes(classes))
+        encoder, network = network_encoder(choice, target, shape, classifies=True)
+        return cls._named(network.name, encoder, network.head(), read_classes(classes))
+
+    @classmethod
+    def of_scikit_learn(cls, model: Any, classes: Any, target: Dataset) -> "OwnClassifier":
+        model = getattr(model, "best_estimator_", model)
+        head, labels = linear_part(model)
+        if classes is not None:
+            names = read_classes(classes)
+            # The model's own names in another order are still its names, and no new ones for its outputs.
+            if len(names) != len(labels) or (match(names, labels) < 0).any():
+                labels = names
+        columns = getattr(model, "feature_names_in_", list(target.items) if target.kind == "table" else None)
+        encoder = OwnEncoder(feature_steps(model), None if columns is None else list(map(str, columns)))
+        return cls._named(type(model).__name__, encoder, head, labels)
+
+    @classmethod
+    def _named(cls, name: str, encoder: Encoder, head: LinearHead, labels: Array) -> "OwnClassifier":
+        if len(head.bias) == 1:  # one logit, for the second of two classes
+            head = replace(head, weights=head.weights * [-0.5, 0.5], bias=head.bias * [-0.5, 0.5])
+        if len(labels) != len(head.bias):
+            raise InputError(
+                f"Your {name} tells {len(head.bias):,} classes apart, but classes (--classes) names {len(labels):,}. "
+                "Give one name for each output, in their order."
+            )
+        return cls(name, encoder, head, labels)
+
+
+def read_classes(classes: Any) -> Array:
+    """From a sequence, a mapping such as ``class_to_idx``, a JSON file of either, or a text file of a name a line."""
+    if isinstance(classes, str | PathLike):
+        path = Path(classes)
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            lines = [line.strip() for line in text.splitlines() if line.strip()]
+            classes = json.loads(text) if path.suffix == ".json" else lines
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{path} cannot be read as a file of class names, one a line or as JSON: {error}"
+            ) from error
+    if isinstance(classes, dict):
+        by_name = all(isinstance(value, int | np.integer) for value in classes.values())
+        places = {str(value if by_name else key): key if by_name else value for key, value in classes.items()}
+        if set(places) != set(map(str, range(len(classes)))):
+            raise InputError(f"The classes must be numbered from 0 to {len(classes) - 1}, each number once.")
+        classes = [places[str(place)] for place in range(len(classes))]
+    labels = as_labels(classes)
+    if labels.ndim != 1:
+        raise InputError("The classes must be a list of names, in the order of the outputs.")
+    keys, counts = np.unique([label_key(label) for label in labels], return_counts=True)
+    if (counts > 1).any():
+        raise InputError(f"The classes name {listing(keys[counts > 1])} more than once. Give each output its own name.")
+    return labels

@@ -1,0 +1,59 @@
+"""Class statistics inferred from a linear classifier and the unlabelled target."""
+
+from typing import Any
+
+import numpy as np
+
+from osda.arrays import Array, sample_rows, unit
+from osda.contract.features import FeatureSpace
+from osda.errors import InputError
+from osda.linear import LinearHead
+from osda.neighbours import nearest_others
+from osda.source_free.statistics import ClassStatistics, Spread
+
+_MOST_ROWS, _COMPONENTS, _NEIGHBOURS = 5000, 128, 5
+_SUREST_SHARE = 0.25
+_FEWEST_ROWS, _DRAWS = 10, 40
+
+
+def infer_statistics(head: LinearHead, labels: Array, X_target: Any, rng: np.random.Generator) -> ClassStatistics:
+    """Where the source's classes probably lay.
+
+    A penalised classifier's weights point from the middle of the classes towards each class. They tell neither where
+    that middle is, nor how far the classes lie from it, nor how they spread, and the target supplies these. A class
+    that the target lacks keeps its own direction, and so does not take over a new class.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    if X_target.shape[0] < _FEWEST_ROWS:
+        raise InputError(
+            f"With no source data, the classes are located in the target, which needs at least {_FEWEST_ROWS} items "
+            f"and has {X_target.shape[0]}. Add items, or adapt with labelled source data."
+        )
+    X = X_target[sample_rows(X_target.shape[0], _MOST_ROWS, rng)]
+    space = FeatureSpace.of(X, None, rng)
+    X = space.check(X)
+    rows, logits = space.dense(X), head.logits(X)
+    centred = rows - rows.mean(axis=0)
+    axes = randomized_svd(centred, _COMPONENTS, n_iter=2, random_state=int(rng.integers(2**31)))[2]
+
+    weights = space.dense(head.weights.T - head.weights.T.mean(axis=0))
+    surest = _surest_means(rows, logits - logits.mean(axis=1, keepdims=True))
+    middle = surest.mean(axis=0)
+    reach = np.median(np.linalg.norm(surest - middle if len(surest) > 1 else centred, axis=1))
+    means = middle + reach * unit(weights @ axes.T) @ axes
+
+    points = centred @ axes.T
+    neighbour = nearest_others(points, _NEIGHBOURS)[1][:, -1]
+    spread = Spread.of((rows - rows[neighbour]) / 2**0.5, len(rows), rng)
+    return ClassStatistics(labels, np.full(len(labels), _DRAWS), means.astype(rows.dtype), spread, space)
+
+
+def _surest_means(rows: Array, logits: Array) -> Array:
+    """For each class that the classifier gives any row, the mean of the rows that score highest."""
+    nearest, means = logits.argmax(axis=1), []
+    for code in np.unique(nearest):
+        given = np.flatnonzero(nearest == code)
+        count = max(int(_SUREST_SHARE * min(len(given), len(rows) / logits.shape[1])), 2)
+        means.append(rows[given[np.argsort(-logits[given, code])[:count]]].mean(axis=0))
+    return np.stack(means)

@@ -1,0 +1,95 @@
+"""A model as an ONNX file, which is written only if onnxruntime gives the model's own answers."""
+
+import math
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from osda import registry
+from osda.arrays import Array, chunks, sample_rows
+from osda.data.encoders import ImageEncoder
+from osda.data.images import ImageSet
+from osda.errors import InputError
+from osda.exporting.heads import TOLERANCE, made_up_rows
+from osda.exporting.inputs import image_backbone
+from osda.exporting.module import AdaptedNetwork
+from osda.exporting.onnx_graph import Deployed, require_onnx, run_onnx, to_onnx
+from osda.model import Model, load
+from osda.storage.atomic import check_output, replacing
+
+_MOST_CHECKED = 64
+
+
+@dataclass(frozen=True)
+class Exported:
+    """``difference`` is the largest gap between a probability from onnxruntime and the model's own."""
+
+    input: str
+    n_outputs: int
+    n_checked: int
+    difference: float
+
+
+def export(
+    model: Model | str | PathLike[str], out: str | PathLike[str], *, check: Any = None, backbone: Any = None
+) -> Exported:
+    """Write ``model`` as an ONNX file with the outputs ``probabilities`` and ``label``.
+
+    Parameters
+    ----------
+    model
+        A model, its file or its run folder.
+    check
+        Items to check the file on, besides made-up ones.
+    backbone
+        As for ``osda.load``.
+    """
+    if Path(out).suffix != ".onnx":
+        raise InputError(f"--out must end in .onnx, but it is {out}.")
+    check_output(Path(out), model, check)
+    require_onnx()
+    model = model if isinstance(model, Model) else load(model, backbone=backbone)
+    network = AdaptedNetwork.of(model)
+    image_reader = image_backbone(model)
+    deployed = Deployed(network, image_reader.preprocessing if image_reader else None)
+    inputs, images = _check_inputs(model, network, check)
+    metadata: dict[str, Any] = {"labels": network.labels, "method": registry.name_of(model.method)}
+    if image_reader:
+        metadata["preprocessing"] = asdict(image_reader.preprocessing)
+    content = to_onnx(deployed, inputs[:3], metadata)
+
+    # A lone item comes first, since a graph can work for one size of batch and not for another.
+    batches = [inputs[:1], *(inputs[1:][chunk] for chunk in chunks(len(inputs) - 1, 16))]
+    found = np.concatenate([probabilities for probabilities, _ in run_onnx(content, batches)])
+    with torch.no_grad():
+        # In float32: on some devices predict embeds in 16 bits, whose rounding is no fault of the file.
+        features = (network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches)
+        expected = model.method.predict_proba(images if model.method.raw_input else torch.cat(list(features)))
+    difference = float(np.abs(found - expected).max())
+    if not difference <= TOLERANCE:
+        raise InputError(
+            f"In onnxruntime the probabilities differ from the model's by {difference:.2g}, so {out} is not written. "
+            "Use `osda predict`."
+        )
+    with replacing(Path(out)) as file:
+        file.write(content)
+    shape = " x ".join(map(str, inputs.shape[1:]))
+    return Exported(f"{shape} {deployed.input_name} ({inputs.dtype})", len(network.labels), len(inputs), difference)
+
+
+def _check_inputs(model: Model, network: AdaptedNetwork, check: Any) -> tuple[Array, ImageSet | None]:
+    """Made-up items and a sample of ``check`` as the file takes them and, if they are images, as the model does."""
+    rng, given = np.random.default_rng(0), None if check is None else model.read(check)
+    if given is not None:
+        given = given.take(sample_rows(len(given), _MOST_CHECKED, rng))
+    if image_backbone(model):
+        images = ImageSet([rng.integers(256, size=(side, side, 3), dtype=np.uint8) for side in (1, 2, 4, 8, 32)])
+        if given is not None:
+            images += ImageEncoder(None).encode(given).X
+        return model.onnx_inputs(images), images
+    rows = made_up_rows(math.prod(network.input_shape)).reshape(-1, *network.input_shape).astype(np.float32)
+    return rows if given is None else np.concatenate([rows, model.onnx_inputs(given)]), None

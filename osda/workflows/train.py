@@ -1,0 +1,127 @@
+"""A source model: it predicts at once, and can later be adapted without the source."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from osda import registry
+from osda.arrays import Array
+from osda.backbones.choice import BackboneChoice
+from osda.contract.estimator import OpenSetEstimator
+from osda.data.dataset import ReadOptions
+from osda.data.domains import read_source
+from osda.data.encoders import Encoded
+from osda.errors import InputError, listing, warn
+from osda.labels import append_labels, match
+from osda.model import Model
+from osda.processes import is_main_process
+from osda.source_free import DEFAULT_SOURCE_METHOD, MIN_CLASS_SIZE
+from osda.source_free.statistics import ClassStatistics
+from osda.storage.atomic import check_output
+from osda.workflows.setup import Setup, feature_encoder
+
+
+def train(
+    source: Any,
+    *,
+    out: str | PathLike[str] | None = None,
+    method: str | OpenSetEstimator = DEFAULT_SOURCE_METHOD,
+    settings: Mapping[str, Any] | None = None,
+    backbone: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
+    image_size: int | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
+    finetune: bool = False,
+    known: Sequence[Any] | None = None,
+    source_unknown: Sequence[Any] | None = None,
+    threshold: float | None = None,
+    min_class_size: int = MIN_CLASS_SIZE,
+    label_column: str | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    layer: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+) -> Model:
+    """Fit a recognizer on ``source``, keep the statistics of its classes and, if ``out`` is given, write the model.
+
+    The options are those of ``osda.adapt``.
+
+    Parameters
+    ----------
+    min_class_size
+        A class with fewer distinct items is refused, since its statistics would give those items away.
+    """
+    if out is not None:
+        check_output(Path(out), *(source if isinstance(source, list) else [source]), checkpoint)
+        if Path(out).suffix != ".osda":
+            raise InputError(f"--out must end in .osda, but it is {out}.")
+    choice = BackboneChoice(backbone, image_size, checkpoint, mean, std)
+    setup = Setup.of(
+        method, settings, choice, finetune, threshold, source_unknown=source_unknown, random_state=seed, device=device
+    )
+    fitted, name = setup.method, registry.name_of(setup.method)
+    if fitted.needs_target:
+        raise InputError(
+            f"{name} learns from a target, so it makes no source model. Train without --method, and then run "
+            f"`osda adapt MODEL TARGET --method {name}`."
+        )
+    if fitted.keeps_source_rows:
+        warn(
+            f"{name} keeps source rows, as features, in the model. Share the model only as you would share the source."
+        )
+    source, shape = setup.accept(source)
+    labelled = read_source(
+        source, ReadOptions(label_column, id_column, text_column, layer), setup.wanted_classes(known)
+    )
+    encoder = setup.encoder(labelled, None, shape)
+    rows = encoder.encode(labelled, device)
+    _refuse_small_classes(rows, min_class_size)
+    fitted.fit(rows.X, rows.dataset.labels)
+    if fitted.raw_input:
+        rows = feature_encoder(fitted, encoder).encode(rows.dataset, device)
+
+    model = Model(fitted, encoder, labelled.options, _statistics(fitted, rows))
+    if out is not None and is_main_process():
+        model.save(out)
+    return model
+
+
+def _statistics(method: OpenSetEstimator, rows: Encoded) -> ClassStatistics:
+    assert rows.dataset.labels is not None
+    labels = append_labels(method.classes_, method.source_unknown or ())
+    codes = match(rows.dataset.labels, labels)
+    kept = np.flatnonzero(codes >= 0)
+    return ClassStatistics.of(rows.X[kept], codes[kept], labels, np.random.default_rng(method.random_state))
+
+
+def _refuse_small_classes(rows: Encoded, least: int) -> None:
+    labels = rows.dataset.labels
+    assert labels is not None
+    groups = pd.Series(labels).groupby(labels, sort=False).indices
+    small = [
+        label for label, members in groups.items() if str(label).strip() and not _has_distinct(rows.X, members, least)
+    ]
+    if small:
+        raise InputError(
+            f"{rows.dataset.name}: the class(es) {listing(small)} have under {least} distinct items, which the model's "
+            "class statistics would give away. Add items, leave the class out with --known, or allow it with "
+            "--min-class-size 1."
+        )
+
+
+def _has_distinct(X: Any, members: Array, least: int) -> bool:
+    seen = set()
+    for row in members:
+        seen.add(
+            X.digest(row) if hasattr(X, "digest") else (X[[row]].toarray() if sparse.issparse(X) else X[row]).tobytes()
+        )
+        if len(seen) >= least:
+            return True
+    return False

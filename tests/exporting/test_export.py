@@ -1,0 +1,60 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import timm
+import torch
+from scipy.stats import norm
+
+import osda
+from osda.workflows import export
+
+
+def run_onnx(path, inputs):
+    session = onnxruntime.InferenceSession(path)
+    probabilities, places = session.run(None, {session.get_inputs()[0].name: inputs})
+    return probabilities, np.array(json.loads(session.get_modelmeta().custom_metadata_map["labels"]))[places]
+
+
+def assert_as_predict(path, model, data, tolerance=1e-4):
+    probabilities, labels = run_onnx(path, model.onnx_inputs(data))
+    np.testing.assert_allclose(probabilities, model.predict_proba(data), atol=tolerance)
+    assert labels.tolist() == model.predict(data)["label"].tolist() and len(set(labels)) > 1
+
+
+def test_from_pixels_to_probabilities(run_osda, image_folders, tmp_path, monkeypatch):
+    monkeypatch.setattr("osda.backbones.inference.fast_dtype", lambda device: torch.float32)
+    source, target = image_folders
+    torch.manual_seed(0)
+    torch.save(timm.create_model("test_resnet").state_dict(), tmp_path / "net.pt")
+    model = osda.adapt(source, target, backbone="test_resnet", checkpoint=tmp_path / "net.pt", image_size=32)
+    model.save(tmp_path / "model.osda")
+    result = run_osda("export", tmp_path / "model.osda", "--out", tmp_path / "model.onnx", "--check", target)
+    assert "from 32 x 32 x 3 pixels (uint8) to 3 probabilities" in result.out and result.err == ""
+    assert_as_predict(tmp_path / "model.onnx", model, target, 1e-3)
+    assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+
+
+@pytest.mark.parametrize(("method", "settings"), [("softmax", {}), ("osbp", {"steps": 100, "hidden": 32})])
+def test_from_features_to_probabilities(method, settings, task, tmp_path):
+    model = osda.adapt((task.X, task.y), task.X_target, method=method, settings=settings)
+    osda.export(model, tmp_path / "model.onnx")
+    assert_as_predict(tmp_path / "model.onnx", model, task.X_target)
+
+
+def test_a_file_that_differs_from_predict_is_not_written(task, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "to_onnx", lambda *arguments: b"")
+    monkeypatch.setattr(export, "run_onnx", lambda _, batches: [[np.full((len(b), 5), 0.2), None] for b in batches])
+    with pytest.raises(osda.InputError, match="differ from the model's"):
+        osda.export(osda.train((task.X, task.y)), tmp_path / "model.onnx")
+    assert not (tmp_path / "model.onnx").exists()
+
+
+def test_a_method_with_no_graph_says_so(task):
+    class Odd(osda.Softmax):
+        def _score(self, X):
+            return osda.Scores(super()._score(X).known, norm.cdf(X[:, 0]))
+
+    with pytest.raises(osda.InputError, match=r"Odd has no form in torch or ONNX.*osda predict"):
+        osda.train((task.X, task.y), method=Odd()).as_module()
