@@ -6,10 +6,13 @@ Each page has a test here, which makes any files that the page takes for granted
 import re
 import shlex
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+import osda
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -65,3 +68,21 @@ def test_blocks_run_in_order_and_a_failing_command_is_caught(follow, tmp_path, n
     page.write_text("```sh\nosda evaluate run nowhere.csv\n```\n")
     with pytest.raises(AssertionError, match=r"nowhere\.csv does not exist"):
         follow(page)
+
+
+@pytest.mark.filterwarnings("ignore:.*empty cell")
+def test_the_guide_to_tables(follow, tmp_path):
+    names = follow("docs/guides/tables.md").names
+    assert osda.evaluate_run("run", "truth.csv").hos > 0.9
+    assert "inlet_kpa" in (tmp_path / "run" / "report.html").read_text()
+    assert osda.evaluate_run("named", "truth.csv").per_class_recall["cavitation"] > 0.9
+    assert (names["answers"]["label"] == names["later"]["state"]).mean() > 0.9
+
+
+@pytest.mark.skipif(find_spec("sentence_transformers") is None, reason="needs the text extra")
+def test_the_guide_to_text(follow, tmp_path):
+    names = follow("docs/guides/text.md").names
+    assert osda.evaluate_run("run", "truth.csv").hos > 0.8
+    assert names["routed"]["label"].tolist() == ["delivery", "login", "unknown"]
+    unknown = names["chat"].query("label == 'unknown'")["message"]
+    assert any(f"<li>{message}</li>" in (tmp_path / "run" / "report.html").read_text() for message in unknown)
