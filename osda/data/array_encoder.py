@@ -10,12 +10,13 @@ from osda.arrays import Array, chunks
 from osda.data.dataset import Dataset
 from osda.data.encoding import Encoder
 from osda.data.limits import MOST_SPARSE_COLUMNS
-from osda.data.matrices import check_numbering, common_columns, is_named, select_columns
+from osda.data.matrices import check_numbering, common_columns, select_columns
 from osda.data.scaling import ColumnScaling
 from osda.errors import InputError, note, warn
 from osda.storage.state import stored
 
 _CELLS_AT_ONCE = 2**22
+_ROWS_FOR_MEDIANS = 500
 _COUNTS_PER_CELL = 10_000
 
 
@@ -53,25 +54,18 @@ class ArrayEncoder(Encoder):
             note(f"{source.name} holds counts: each cell is scaled to a total of {_COUNTS_PER_CELL:,} and logged.")
         if sparse.issparse(source.items):
             return encoder
-        step = max(len(source) // max(_CELLS_AT_ONCE // encoder.n_columns, 500), 1)
+        step = max(len(source) // _ROWS_FOR_MEDIANS, 1)
         sample = select_columns(replace(source, items=source.items[::step]), columns, encoder.n_columns)
-        # svmlight holds raw measurements, as a table does. Other arrays are features as their maker wants them.
-        scaling = ColumnScaling.fit(sample, rescale=columns is not None and not is_named(columns))
-        if scaling.standardiser:
-            note("The columns have mixed units, and are brought to one scale.")
-        return replace(encoder, scaling=scaling)
+        return replace(encoder, scaling=ColumnScaling.of_gaps(sample))
 
     def describe(self) -> dict[str, Any]:
-        rescaled = bool(self.is_counts or (self.scaling and self.scaling.standardiser))
-        return super().describe() | {"n_columns": self.n_columns, "rescaled": rescaled}
+        return super().describe() | {"n_columns": self.n_columns, "rescaled": bool(self.is_counts)}
 
     def _rows(self, dataset: Dataset, device: str | None) -> tuple[Any, dict[int, str]]:
         check_same_units(dataset, self.is_counts)
         X = select_columns(dataset, self.columns, self.n_columns)
-        n_gaps = self._count_gaps(dataset, X)
-        if n_gaps:
-            warn(f"{dataset.name}: {n_gaps:,} NaN value(s) get the source's median.")
-        if self.scaling and (n_gaps or self.scaling.standardiser):
+        if (n_gaps := self._count_gaps(dataset, X)) and self.scaling:
+            warn(f"{dataset.name}: {n_gaps:,} NaN value(s) get their column's median.")
             X = self.scaling(X.toarray() if sparse.issparse(X) else X)
         return _log_normalised(X) if self.is_counts else X, {}
 

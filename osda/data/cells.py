@@ -17,7 +17,7 @@ _SAMPLE = 2000
 _NO_NUMBER = {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|div/0!|value!|ref!|num!|name\?|null!)")
 _DECORATION = re.compile(r"[$€£¥]\s*|\s*[$€£¥%]$|(?<=\d)[ '\u2019](?=\d{3}\b)")
-_QUANTITY = re.compile(r"\W*\d[\d,]*[.,]\d+\s*\D{0,6}")
+_QUANTITY = re.compile(r"\W*\d+(([\s,.]\d{3})*[.,]\d+\s*\D{0,6}|\s\D{1,4})")
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\w{1,3}[-/.]\d\d(\d\d)?)([ T].*)?|\d\d?:\d\d:\d\d.*")
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{1,2}|[^\s\u0e00-\u0e7f\u3040-\u9fff]+")  # some scripts use no spaces
 
@@ -47,7 +47,10 @@ def to_categories(column: pd.Series) -> tuple[Array, list[str]]:
     """Like ``distinct_cells``, with one spelling for ``Red`` and ``red``, or for ``7``, ``007`` and ``7.0``."""
     codes, distinct = distinct_cells(column)
     numbers = _parse(distinct)[0]
-    return codes, [label_key(text if np.isnan(value) else value) for text, value in zip(distinct, numbers, strict=True)]
+    return codes, [
+        label_key(text.removesuffix(".") if np.isnan(value) else value)
+        for text, value in zip(distinct, numbers, strict=True)
+    ]
 
 
 def content_of(column: pd.Series) -> Content:

@@ -41,6 +41,11 @@ def locate(wanted: Iterable[str], columns: Iterable[str]) -> list[str | None]:
     return [name if name in exact else loose.pop(column_key(name), None) for name in wanted]
 
 
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sorted with ``x2`` before ``x10``, so that no result depends on the order of a file's columns."""
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), column_key(name)), name))
+
+
 def is_label_name(name: str) -> bool:
     return any(column_key(name) in names for names in _LABEL_NAMES)
 
@@ -145,6 +150,9 @@ class ColumnChooser:
         codes = [
             column for column in codes if 1 < self.frame[column].nunique() <= min(_MOST_CODES, len(self.frame) / 2)
         ]
+        named = [column for column in words if self._keys[column] == "category"]
+        if named and any(self._content(column) == "prose" for column in self._verbal) and not codes:
+            return named  # beside a text it is the class; beside measurements it may as well be a feature
         if words:
             return words if words == columns[-1:] else words + codes
         return codes if len(codes) > 1 or codes in (columns[:1], columns[-1:]) else []
@@ -210,9 +218,12 @@ class ColumnChooser:
 
 
 def is_counter(column: pd.Series) -> bool:
-    """Whether whole numbers merely number the rows: they only rise, or they fill a range without a gap or repeat."""
+    """Whether whole numbers merely number the rows: they only rise, or lie too close to differ by chance."""
+    if isinstance(column.index, pd.MultiIndex):  # several sources, each with its own count
+        column = column.loc[column.index[0][0]]
     head = to_numbers(column.iloc[:20])[0]
     if len(column) < 10 or len(np.unique(head)) < len(head):
         return False
     values = to_numbers(column)[0]
-    return bool((np.diff(np.sort(values)) == 1).all() or (len(values) >= 20 and (np.diff(values) > 0).all()))
+    is_dense = np.ptp(values) < max(len(values), len(values) ** 2 / 20) and (np.diff(np.sort(values)) > 0).all()
+    return bool(is_dense or (len(values) >= 20 and (np.diff(values) > 0).all()))

@@ -43,6 +43,8 @@ class Dataset:
         For an array, its columns' names, or their numbers if the file leaves zeros out, as svmlight does.
     is_counts
         For gene expression, whether the values are counts and not logarithms.
+    absent_id_column
+        The id column that the user named, if a source lacks it. The target then has to have it.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Dataset:
     options: ReadOptions = ReadOptions()
     columns: Array | None = None
     is_counts: bool | None = None
+    absent_id_column: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

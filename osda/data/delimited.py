@@ -17,8 +17,11 @@ from osda.errors import InputError, note
 
 _DELIMITERS = "\t;|,"
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|")
+_SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _WRITTEN_WITH = {
-    decimal: re.compile(rf"[-+$€£¥ ]*([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d+)(\{decimal}\d+)?([eE][-+]?\d+)?\s*[$€£¥%]?")
+    decimal: re.compile(
+        rf"[-+$€£¥ ]*([1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+|\d+)(\{decimal}\d+)?([eE][-+]?\d+)?\s*[$€£¥%]?"
+    )
     for decimal, group in (".,", ",.")
 }
 

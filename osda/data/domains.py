@@ -55,6 +55,8 @@ def content_order(target: Dataset) -> Array:
 
 
 def _join(parts: list[Dataset]) -> Dataset:
+    if len({part.name for part in parts}) < len(parts):
+        parts = [replace(part, name=f"{part.name} {number}") for number, part in enumerate(parts, start=1)]
     first = parts[0]
     for part in parts:
         if part.kind != first.kind:
@@ -62,7 +64,7 @@ def _join(parts: list[Dataset]) -> Dataset:
     each = [np.asarray(part.labels) for part in parts]
     joined = replace(
         first,
-        name=" + ".join(dict.fromkeys(part.name for part in parts)),
+        name=" + ".join(part.name for part in parts),
         ids=np.concatenate([f"{part.name}/" + part.ids.astype(object) for part in parts]),
         labels=np.concatenate(each, dtype=None if len({labels.dtype.kind for labels in each}) == 1 else object),
     )

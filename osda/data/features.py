@@ -8,9 +8,9 @@ import pandas as pd
 
 from osda.arrays import Array
 from osda.data.cells import NUMERIC, Content, content_of
-from osda.data.columns import column_key, is_counter, is_id_name, is_label_name, locate
+from osda.data.columns import column_key, in_order, is_counter, is_id_name, is_label_name, locate
 from osda.data.dataset import Dataset
-from osda.errors import InputError, listing, note, warn
+from osda.errors import InputError, did_you_mean, listing, note, warn
 
 _LEAST_ROWS_A_CLASS = 3
 
@@ -24,7 +24,11 @@ class FeatureColumns:
 
 def choose_features(source: Dataset, target: Dataset | None) -> FeatureColumns:
     """The columns that say something of an item, give nothing away, and are in both tables."""
-    text = source.options.text_column
+    text, wanted_id = source.options.text_column, source.absent_id_column
+    if wanted_id and not (target and locate([wanted_id], [target.options.id_column or ""])[0]):
+        raise InputError(
+            f"{source.name} has no column {wanted_id!r} for --id-column.{did_you_mean(wanted_id, source.items)}"
+        )
     contents = {column: content_of(cells) for column, cells in source.items.items() if column != text}
     unused: dict[str, list[str]] = defaultdict(list)
     has_x = "x" in map(column_key, contents)
@@ -32,7 +36,7 @@ def choose_features(source: Dataset, target: Dataset | None) -> FeatureColumns:
         if reason := _objection(column, content, source.items[column], has_x):
             unused[reason].append(column)
             del contents[column]
-    columns = [*contents, *([text] if text else [])]
+    columns = [*in_order(contents), *([text] if text else [])]
     if target is not None and columns:
         columns = _shared(columns, source, target)
     if source.labels is not None:

@@ -48,18 +48,30 @@ def find_header(name: str, head: Sequence[Sequence[str]]) -> tuple[int, list[str
 
 
 def trim(name: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """Without empty rows, empty unnamed columns and a last row of totals. Empty cells are NaN."""
+    """Without empty rows, empty unnamed columns, and totals or remarks below the table. Empty cells are NaN."""
     empty = frame.isna().to_numpy()
-    keep_rows = ~empty.all(axis=1)
     keep_columns = ~empty.all(axis=0) | (frame.columns != "")
-    if keep_rows.any():
-        last = np.flatnonzero(keep_rows)[-1]
-        first = int(empty[last].argmin())
-        cell = str(frame.iat[last, first]).strip()
-        if _TOTAL.fullmatch(cell) and (frame.iloc[:, first] == frame.iat[last, first]).sum() == 1:
-            note(f"{name}: row {frame.index[last]} ({cell!r}) sums up the others, and is left out.")
-            keep_rows[last] = False
-    return frame if keep_rows.all() and keep_columns.all() else frame.iloc[keep_rows, keep_columns]
+    rows = np.flatnonzero(~empty.all(axis=1))
+    while len(rows) > 1 and keep_columns.sum() > 1:
+        places = np.flatnonzero(~empty[rows[-1]])
+        first = str(frame.iat[rows[-1], places[0]]).strip()
+        is_apart = rows[-1] - rows[-2] > 1 and not (np.diff(rows[:-1]) > 1).any()
+        is_remark = places.tolist() == [0] and (first == "```" or (is_apart and keep_columns.sum() > 2))
+        if not (is_remark or (_TOTAL.fullmatch(first) and _sums_up(frame.iloc[rows, places[1:4]]))):
+            break
+        note(f"{name}: row {frame.index[rows[-1]]} ({first[:40]!r}) is a total or a remark, and is left out.")
+        rows = rows[:-1]
+    return frame if len(rows) == len(frame) and keep_columns.all() else frame.iloc[rows, keep_columns]
+
+
+def _sums_up(frame: pd.DataFrame) -> bool:
+    """Whether the last row has a column's sum or mean, or nothing at all, as uncomputed formulas leave."""
+    for _, column in frame.items():
+        values = to_numbers(column)[0]
+        total = np.nansum(values[:-1])
+        if np.isclose(values[-1], [total, total / (len(values) - 1)], rtol=0.01).any():
+            return True
+    return frame.empty
 
 
 def _is_data(names: list[str], below: Sequence[Sequence[str]]) -> bool:
@@ -73,6 +85,8 @@ def _is_data(names: list[str], below: Sequence[Sequence[str]]) -> bool:
     numbers = values[~np.isnan(values)]
     if not len(numbers) or (is_word & ~np.isnan(values_below)).any():
         return False
+    if (numbers % 1 == 0).all() and np.nansum(values_below % 1 > 0) > max(len(numbers) / 2, 1):
+        return False
     steps = np.diff(np.sort(numbers))
-    is_scale = len(steps) > 0 and steps.min() > 0 and steps.max() <= (2 if len(steps) > 8 else 1) * steps.min()
-    return not is_scale
+    is_count = len(steps) > 0 and (steps == 1).all()
+    return not (is_count or (len(numbers) >= 8 and (np.diff(numbers) * np.diff(numbers)[0] > 0).all()))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from osda.arrays import Array
-from osda.data.columns import locate
+from osda.data.columns import in_order, locate
 from osda.data.dataset import Dataset
 from osda.data.encoding import lacking_columns
 from osda.data.limits import check_dense_size
@@ -28,7 +28,7 @@ def common_columns(datasets: Sequence[Dataset]) -> Array | None:
         return None
     if not is_named(each[0]):
         return np.unique(np.concatenate(each))
-    shared = each[0].tolist()
+    shared = in_order(each[0])
     for other, columns in zip(others, each[1:], strict=True):
         shared = [name for name, found in zip(shared, locate(shared, columns), strict=True) if found]
         if not shared:

@@ -8,19 +8,18 @@ from osda.arrays import Array
 from osda.linear import Standardiser
 from osda.storage.state import stored
 
-_SAMPLE = 20_000
 _MIXED_RATIO = 10
 
 
 @stored
 @dataclass(frozen=True)
 class ColumnScaling:
-    """Learned from the source alone, and unchanged by the unit of any column that it rescales.
+    """Fills gaps, and rescales columns whose units differ in a way that no longer depends on those units.
 
     Attributes
     ----------
     fill
-        Each column's median, which stands in for an empty cell.
+        Each column's median in the source, which stands in for an empty cell.
     knee, standardiser
         Set for mixed units: a value becomes the z-score of ``arcsinh(value / knee)``, which tames long tails.
     """
@@ -30,19 +29,23 @@ class ColumnScaling:
     standardiser: Standardiser | None = None
 
     @classmethod
-    def fit(cls, X: Array, rescale: bool = True) -> "ColumnScaling":
-        sample = np.array(X[:: max(len(X) // _SAMPLE, 1)], dtype=float)
-        gaps = ~np.isfinite(sample)
-        sample[gaps] = np.nan
-        sample[:, gaps.all(axis=0)] = 0
-        fill = np.nanmedian(sample, axis=0) if gaps.any() else np.median(sample, axis=0)
-        sample = np.where(gaps, fill, sample)
-        size = _typical(sample)
-        if not rescale or not (_is_mixed(size) or _is_mixed(_typical(sample - fill))):
-            return cls(fill)
+    def of_gaps(cls, source: Array) -> "ColumnScaling":
+        values = np.where(np.isfinite(source), source, np.nan).astype(float)
+        gaps = np.isnan(values)
+        values[:, gaps.all(axis=0)] = 0
+        return cls(np.nanmedian(values, axis=0) if gaps.any() else np.median(values, axis=0))
+
+    @classmethod
+    def fit(cls, source: Array, target: Array) -> "ColumnScaling":
+        """The scale comes from both: on the source's alone, a column that barely varies there can swamp the rest."""
+        filling = cls.of_gaps(source)
+        rows = filling(np.concatenate([source, target]))
+        size = _typical(rows)
+        if not (_is_mixed(size) or _is_mixed(_typical(rows - filling.fill))):
+            return filling
         # A constant column has no unit to learn, so it is silenced.
-        knee = np.where(np.ptp(sample, axis=0) > 0, size, np.inf)
-        return cls(fill, knee, Standardiser.fit(np.arcsinh(sample / knee)))
+        knee = np.where(np.ptp(rows, axis=0) > 0, size / 2, np.inf)
+        return cls(filling.fill, knee, Standardiser.fit(np.arcsinh(rows / knee)))
 
     def __call__(self, X: Array) -> Array:
         if (gaps := np.isnan(X)).any():

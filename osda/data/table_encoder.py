@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from osda.arrays import Array, class_means
+from osda.arrays import Array, class_means, sample_rows
 from osda.backbones.text import TextBackbone
 from osda.data.cells import to_categories, to_numbers, to_text
 from osda.data.columns import locate
@@ -21,7 +21,7 @@ from osda.errors import InputError, listing, note, warn
 from osda.storage.state import stored
 
 _MOST_CATEGORIES = 100
-_SAMPLE = 5000
+_SAMPLE = 20_000
 
 
 @stored
@@ -56,11 +56,13 @@ class TableEncoder(Encoder):
         columns = choose_features(source, target)
         if backbone is not None and not columns.text:
             raise InputError(f"--backbone is for images and text. If {source.name} holds text, pass --text-column.")
-        sample = source.take(np.arange(0, len(source), max(len(source) // (4 * _SAMPLE), 1)))
         scaling, weight = None, 1.0
         if columns.numeric:
-            numbers = _numbers(sample, columns.numeric)
-            scaling = ColumnScaling.fit(numbers)
+            numbers = _numbers(_sample(source), columns.numeric)
+            others = (
+                numbers[:0] if target is None else _numbers(_sample(_respelt(target, columns.numeric)), columns.numeric)
+            )
+            scaling = ColumnScaling.fit(numbers, others)
             deviations = scaling(numbers).std(axis=0)
             weight = float(np.median(deviations[deviations > 0])) if deviations.any() else 1.0
             if scaling.standardiser:
@@ -95,16 +97,10 @@ class TableEncoder(Encoder):
         }
 
     def _converted(self, dataset: Dataset) -> Dataset:
-        """With the source's spelling of each column's name."""
         dataset = as_table(dataset, self.columns)
         if dataset.kind != "table":
             return dataset
-        found = dict(zip(self.columns, locate(self.columns, dataset.items), strict=True))
-        if absent := [column for column, name in found.items() if name is None]:
-            raise lacking_columns(dataset, absent)
-        if respelt := {name: column for column, name in found.items() if name != column}:
-            dataset = replace(dataset, items=dataset.items.rename(columns=respelt))
-        return replace(dataset, options=replace(dataset.options, text_column=self.text_column))
+        return replace(_respelt(dataset, self.columns), options=replace(dataset.options, text_column=self.text_column))
 
     def _rows(self, dataset: Dataset, device: str | None) -> tuple[Any, dict[int, str]]:
         empty = np.ones(len(dataset), dtype=bool)
@@ -145,12 +141,25 @@ class TableEncoder(Encoder):
     def _balanced(self, source: Dataset, device: str | None) -> "TableEncoder":
         """Text and the other columns each count by how much of their variation the source's classes explain."""
         assert self.backbone is not None
-        sample = source.take(np.arange(0, len(source), max(len(source) // _SAMPLE, 1)))
+        sample = _sample(source)
         codes = np.zeros(len(sample), dtype=int) if sample.labels is None else pd.factorize(sample.labels)[0]
         texts = to_text(sample.items[self.text_column])
         blocks = self._tabular(sample)[0], self.backbone.embed(texts, device, source.name)
         first, second = (_weight(block, codes) for block in blocks)
         return replace(self, balance=(first, second))
+
+
+def _respelt(dataset: Dataset, columns: list[str]) -> Dataset:
+    """With the source's spelling of each column's name."""
+    found = dict(zip(columns, locate(columns, dataset.items), strict=True))
+    if absent := [column for column, name in found.items() if name is None]:
+        raise lacking_columns(dataset, absent)
+    changes = {name: column for column, name in found.items() if name != column}
+    return replace(dataset, items=dataset.items.rename(columns=changes)) if changes else dataset
+
+
+def _sample(dataset: Dataset) -> Dataset:
+    return dataset.take(sample_rows(len(dataset), _SAMPLE, np.random.default_rng(0)))
 
 
 def _weight(X: Array, codes: Array) -> float:

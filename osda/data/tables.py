@@ -8,7 +8,7 @@ import pandas as pd
 
 from osda.arrays import Array
 from osda.data.cells import content_of, distinct_cells, to_text
-from osda.data.columns import ColumnChooser
+from osda.data.columns import ColumnChooser, locate
 from osda.data.dataset import Dataset, ReadOptions, Role, row_numbers
 from osda.errors import InputError, listing, note
 from osda.labels import typed_labels
@@ -34,8 +34,10 @@ def from_frame(name: str, frame: pd.DataFrame, role: Role, options: ReadOptions)
             note(f"{name}: {', '.join(choices)}.")
         if chosen.label_column:
             labels = labels_in(name, frame[chosen.label_column], check=role == "source")
-    if role == "source":  # the target may be the one that has it
-        chosen = replace(chosen, id_column=chosen.id_column or options.id_column)
+    if role == "source" and options.id_column and not locate([options.id_column], frame)[0]:
+        return Dataset(
+            name, ids, items, labels, replace(chosen, id_column=options.id_column), absent_id_column=options.id_column
+        )
     return Dataset(name, ids, items, labels, chosen)
 
 
