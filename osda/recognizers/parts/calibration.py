@@ -1,39 +1,84 @@
 """Thresholds and scales from the source alone. Every score here is an unknown score: higher is more unknown."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from osda.arrays import Array, hold_out
+from osda.arrays import Array
 
-_FEWEST_PER_CLASS = 10
+N_FOLDS = 5
+_MOST_HELD_OUT = 2000
+
+
+def folds(y: Array, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+    """Hold out each fifth of every class in turn: a mask of the rows to fit, and the indices of those to test.
+
+    The folds stop once they have tested 2,000 rows. A class's only row is always fitted, and is tested only if no class
+    has more.
+    """
+    counts = np.bincount(y)
+    if counts.max() == 1:
+        yield np.ones(len(y), dtype=bool), np.arange(len(y))
+        return
+    shuffled = rng.permutation(np.flatnonzero(counts[y] > 1))
+    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
+    for fold in range(min(N_FOLDS, len(by_class))):
+        tested = rng.permutation(by_class[fold::N_FOLDS])[:_MOST_HELD_OUT]
+        yield np.bincount(tested, minlength=len(y)) == 0, tested
+        if (fold + 1) * len(tested) >= _MOST_HELD_OUT:
+            return
+
+
+def out_of_fold(
+    score: Callable[[Array, Array], Array], y: Array, rng: np.random.Generator, n_folds: int = N_FOLDS
+) -> tuple[Array, Array]:
+    """What ``score(fitted, tested)`` gives for the tested rows of the first ``folds``, and those rows' codes.
+
+    Every class occurs: one that no fold tests has a row scored by a fit that has seen it.
+    """
+    splits = list(islice(folds(y, rng), n_folds))
+    untested = np.setdiff1d(y, np.concatenate([y[tested] for _, tested in splits]))
+    splits[0] = splits[0][0], np.append(splits[0][1], np.unique(y, return_index=True)[1][untested])
+    return np.concatenate([score(*split) for split in splits]), np.concatenate([y[tested] for _, tested in splits])
+
+
+def is_of_class(y: Array, n_classes: int) -> Array:
+    """A mask with a row per code and a column per class."""
+    mask: Array = y[:, None] == np.arange(n_classes)
+    return mask
 
 
 def quantile_threshold(scores: Array, keep: float) -> float:
     """The threshold that accepts the share ``keep`` of fresh rows, given the scores of held-out known rows."""
-    return float(np.quantile(scores, keep, method="weibull"))
+    return float(np.quantile(scores, keep, method="weibull")) + 1e-9  # ties are accepted, however they round
+
+
+def per_class(values: Array, y: Array, n_classes: int, fewest: int = 10) -> list[Array]:
+    """Each class's own values. One with under ``fewest`` takes those of all classes together."""
+    groups = (values[y == code] for code in range(n_classes))
+    return [own if len(own) >= fewest else values for own in groups]
 
 
 def class_thresholds(scores: Array, y: Array, n_classes: int, keep: float) -> Array:
-    """``quantile_threshold`` for each class. One with under ten scores takes that of all classes together."""
-    groups = (scores[y == code] for code in range(n_classes))
-    return np.array([quantile_threshold(own if len(own) >= _FEWEST_PER_CLASS else scores, keep) for own in groups])
+    """``quantile_threshold`` for each class."""
+    return np.array([quantile_threshold(own, keep) for own in per_class(scores, y, n_classes)])
 
 
 def cross_class_splits(y: Array, rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
-    """Three times, let a third of the classes act as unknown: masks of the rows to fit, to test, and of those classes.
+    """Three times, let a third of the classes act as unknown. Under three classes, there is no split.
 
-    Under three classes, there is no split.
+    Each gives a mask of the rows to fit, the indices of those to test, and a mask of the rows that act as unknown.
     """
     classes = rng.permutation(np.unique(y))
     if len(classes) < 3:
         return
-    held = hold_out(y, 0.2, rng)
+    fitted, tested = next(folds(y, rng))
     for third in np.array_split(classes, 3):
-        acts_unknown = np.isin(y, third[: len(classes) - 2])
-        if (held & acts_unknown).any() and (held & ~acts_unknown).any():
-            yield ~held & ~acts_unknown, held, acts_unknown
+        acts_unknown = np.isin(y, third)
+        if acts_unknown[tested].any() and not acts_unknown[tested].all():
+            yield fitted & ~acts_unknown, tested, acts_unknown
 
 
 def best_threshold(scores: Array, known: Array, correct: Array | None = None) -> float:

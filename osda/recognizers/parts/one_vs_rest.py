@@ -1,8 +1,9 @@
 """One support vector machine per class, as plain arrays."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,16 +34,26 @@ def gram_matrix(X: Array, gamma: float) -> Array:
     return gram
 
 
-def solve_svm(gram: Array, positive: Array, C: float, balanced: bool = False) -> tuple[Array, float]:
+def solve_svm(gram: Array, positive: Array, C: float) -> tuple[Array, float]:
     """The weight of each row, ``alpha * y``, and the bias of one binary machine."""
     from sklearn import config_context
     from sklearn.svm import SVC
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        fitted = SVC(C=C, kernel="precomputed", class_weight="balanced" if balanced else None).fit(gram, positive)
-    weights = np.zeros(len(gram))
-    weights[fitted.support_] = fitted.dual_coef_[0]
-    return weights, float(fitted.intercept_[0])
+        fitted = SVC(C=C, kernel="precomputed").fit(gram, positive)
+    return _solution(fitted, len(gram))
+
+
+def solve_one_class(gram: Array, nu: float) -> tuple[Array, float]:
+    """The weight of each row and the bias, which is negative, of a one-class machine."""
+    from sklearn.svm import OneClassSVM
+
+    fitted = OneClassSVM(kernel="precomputed", nu=nu).fit(gram)
+    return _solution(fitted, len(gram))
+
+
+def _solution(fitted: Any, n_rows: int) -> tuple[Array, float]:
+    return np.bincount(fitted.support_, fitted.dual_coef_[0], n_rows), float(fitted.intercept_[0])
 
 
 @stored
@@ -68,10 +79,20 @@ class KernelMachines:
         gram = gram_matrix(X, gamma)
         return cls.of(X, [solve_svm(gram, y == code, C) for code in range(y.max() + 1)], gamma)
 
+    @classmethod
+    def one_class(cls, X: Array, nu: float, gamma: float) -> "KernelMachines":
+        """One machine around all the rows."""
+        return cls.of(X, [solve_one_class(gram_matrix(X, gamma), nu)], gamma)
+
     def __call__(self, X: Array) -> Array:
         blocks = (rbf(X[block], self.support, self.gamma) @ self.weights for block in chunks(len(X), 512))
         values: Array = np.concatenate(list(blocks)) + self.bias
         return values
+
+
+def closeness(machines: Iterable[KernelMachines], X: Array) -> Array:
+    """A column per one-class machine, on one scale for classes of any size: 1 on the boundary and 0 far away."""
+    return np.hstack([1 - machine(X) / machine.bias for machine in machines])
 
 
 def linear_one_vs_rest(X: Array, y: Array, C: float) -> LinearHead:

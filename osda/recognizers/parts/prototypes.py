@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from osda.arrays import Array, class_means, sample_rows
+from osda.errors import InputError
 from osda.neighbours import squared_distances
 from osda.storage.state import stored
 
 _MOST_MEDOID_CANDIDATES = 2000
+MOST_METRIC_FEATURES = 4096
 
 
 @stored
@@ -31,6 +34,38 @@ class RunningMeans:
         counts = np.pad(self.counts, (0, new)) + added
         share = added / np.maximum(counts, 1)
         return RunningMeans(means + share[:, None] * (class_means(X, y, n_classes) - means), counts)
+
+
+def metric_gradient(W: Array, X: Array, y: Array, means: Array) -> Array:
+    """The gradient in ``W`` of the summed cross-entropy of ``softmax(-|(x - mean) @ W|^2 / 2)``.
+
+    A row's own square is the same for every class and cancels, so ``W`` meets only as many rows as there are classes.
+    """
+    mapped = means @ W
+    errors = softmax(X @ (mapped @ W.T).T - np.sum(mapped**2, axis=1) / 2, axis=1)
+    errors[np.arange(len(y)), y] -= 1
+    pulls = errors.T @ X
+    beyond = pulls - errors.sum(axis=0)[:, None] * means
+    gradient: Array = np.vstack([beyond, means]).T @ np.vstack([mapped, pulls @ W])
+    return gradient
+
+
+def metric_step(W: Array, X: Array, y: Array, means: Array, rate: float) -> Array:
+    """``W`` after a step down that gradient. No step is longer than 1, or an outlier could throw it off for good."""
+    step = metric_gradient(W, X, y, means)
+    step *= -min(rate, 1 / max(float(np.linalg.norm(step)), 1e-12))
+    step += W
+    return step
+
+
+def identity_metric(n_features: int) -> Array:
+    """Where the learning of a metric starts."""
+    if n_features > MOST_METRIC_FEATURES:
+        raise InputError(
+            f"A learned metric takes at most {MOST_METRIC_FEATURES:,} features, and got {n_features:,}. Reduce them, "
+            "or use nno without one."
+        )
+    return np.eye(n_features)
 
 
 def k_medoids(X: Array, k: int, rng: np.random.Generator) -> Array:

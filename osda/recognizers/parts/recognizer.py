@@ -1,22 +1,21 @@
 """The plan that the recognizers without a network share: scale, rehearse, learn."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from osda.arrays import Array, chunks, hold_out, sample_rows
+from osda.arrays import Array, chunks
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import Share
 from osda.contract.training_data import TrainingData
-from osda.errors import InputError
+from osda.errors import InputError, warn
 from osda.recognizers.parts import calibration
 from osda.recognizers.parts.scaling import RowScaler, Scaling
 
-MOST_HELD_OUT = 2000
+_ROWS_AT_ONCE = 256
 
 
 class Verdict(NamedTuple):
@@ -29,6 +28,11 @@ class Verdict(NamedTuple):
     def of_best(cls, classes: Array) -> "Verdict":
         """For a method that accepts a row by the score of its best class."""
         return cls(classes, -classes.max(axis=1))
+
+    @classmethod
+    def of_logits(cls, logits: Array) -> "Verdict":
+        """For a method that accepts a row by its best class's own probability, given as log odds."""
+        return cls(logits, -expit(logits.max(axis=1)))
 
 
 @parameters
@@ -49,19 +53,22 @@ class Recognizer(OpenSetEstimator):
     # False for a method that reads the direction of a row from the data's own origin.
     centres_rows: ClassVar[bool] = True
     most_rows: ClassVar[int | None] = None
+    # Where ``keep`` may put the threshold without breaking a promise of the method, such as bounded open space.
+    threshold_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     scaling: Scaling = "auto"
     keep: Share | None = None
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
-        """Learn afresh from scaled rows whose codes run from 0 with no gap. The method's own ``threshold_`` is 0."""
+        """Learn afresh from scaled rows whose codes run from 0 with no gap."""
         raise NotImplementedError
 
     def _judge(self, X: Array) -> Verdict:
+        """Score a few hundred scaled rows."""
         raise NotImplementedError
 
     def _tune(self, X: Array, y: Array, rng: np.random.Generator) -> None:
-        """Choose, once, what the rehearsal and the final fit share."""
+        """Choose, once, what the rehearsal and the final fit share, such as ``threshold_`` if it is not 0."""
 
     def _fit(self, data: TrainingData) -> None:
         self._check_size(len(data.X))
@@ -69,22 +76,39 @@ class Recognizer(OpenSetEstimator):
         X, y, rng = self.scaler_(data.X.astype(np.float64)), data.y, data.rng
         self.threshold_ = 0.0
         self._tune(X, y, rng)
-        spare = np.flatnonzero(hold_out(y, 0.2, rng))
-        held = spare[sample_rows(len(spare), MOST_HELD_OUT, rng)]
-        tested = held if len(held) else np.arange(len(y))
-        verdict = self._rehearsal(np.delete(X, held, axis=0), np.delete(y, held), rng)._judge(X[tested])
+        fitted, tested = next(calibration.folds(y, rng))
+        verdict = self._rehearsal(X[fitted], y[fitted], rng)._verdict(X[tested])
         self._learn(X, y, rng)
         self.temperature_ = calibration.temperature(verdict.classes, y[tested])
         self._calibrate(verdict.unknown)
+        if fitted.all() and self.threshold is None:
+            warn("Each class has one source row, too few to choose a threshold by. Add rows, or set threshold.")
 
     def _calibrate(self, held_out_scores: Array) -> None:
-        if self.keep is not None:
-            self.threshold_ = calibration.quantile_threshold(held_out_scores, self.keep)
+        if self.threshold is not None:
+            self.threshold_ = float(self.threshold)
+        elif self.keep is not None:
+            low, high = self.threshold_range
+            self.threshold_ = min(max(calibration.quantile_threshold(held_out_scores, self.keep), low), high)
         self.score_scale_ = calibration.score_scale(held_out_scores, self.threshold_)
 
     def _score(self, X: Array) -> Scores:
-        verdict = self._judge(self.scaler_(X))
+        verdict = self._verdict(self.scaler_(X))
         return Scores(softmax(verdict.classes / self.temperature_, axis=1), verdict.unknown)
+
+    def _verdict(self, X: Array) -> Verdict:
+        parts = [self._judge(X[block]) for block in chunks(len(X), _ROWS_AT_ONCE)]
+        return Verdict(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _cross_class_threshold(self, X: Array, y: Array, rng: np.random.Generator) -> float | None:
+        """The mean threshold of best F1 when some classes act as unknown, or ``None`` if the source is too small."""
+        found = []
+        for fitted, tested, acts_unknown in calibration.cross_class_splits(y, rng):
+            classes, codes = np.unique(y[fitted], return_inverse=True)
+            verdict = self._rehearsal(X[fitted], codes, rng)._verdict(X[tested])
+            correct = classes[verdict.classes.argmax(axis=1)] == y[tested]
+            found.append(calibration.best_threshold(verdict.unknown, ~acts_unknown[tested], correct))
+        return float(np.mean(found)) if found else None
 
     def _rehearsal(self, X: Array, y: Array, rng: np.random.Generator) -> Self:
         """A copy that has learned from these rows alone."""
@@ -98,8 +122,3 @@ class Recognizer(OpenSetEstimator):
                 f"{type(self).__name__} takes at most {self.most_rows:,} source rows, and got {n_rows:,}. Fit it on a "
                 "sample, or use a method that has no limit, such as softmax, nno or one-vs-set."
             )
-
-
-def in_blocks(function: Callable[[Array], Array], X: Array, cells_per_row: int) -> Array:
-    """``function`` of all rows, a few at a time, for work that takes ``cells_per_row`` numbers of memory a row."""
-    return np.concatenate([function(X[block]) for block in chunks(len(X), max(2**22 // max(cells_per_row, 1), 16))])

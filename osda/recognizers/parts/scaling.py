@@ -11,7 +11,6 @@ from osda.storage.state import stored
 
 Scaling: TypeAlias = Literal["auto", "columns", "overall", "unit"]
 
-# Narrow data is taken for a table of measurements, and wide data for pixels or an embedding in one unit.
 _FEWEST_IN_ONE_UNIT = 64
 
 
@@ -21,7 +20,7 @@ class RowScaler:
     """Takes the source to a mean squared length of 1.
 
     ``"columns"`` gives each column the same deviation, ``"overall"`` divides all by one number, and ``"unit"`` first
-    takes each row to length 1. ``"auto"`` is ``"columns"`` for narrow data, or if one column has most of the variance.
+    takes each row to length 1. ``"auto"`` is ``"columns"`` for data that seems to mix units, or else ``"overall"``.
     """
 
     standardiser: Standardiser
@@ -31,11 +30,19 @@ class RowScaler:
     def fit(cls, X: Array, scaling: Scaling, centre: bool = True) -> "RowScaler":
         rows = unit(X) if scaling == "unit" else X
         columns, variances = Standardiser.fit(rows), rows.var(axis=0, dtype=np.float64)
-        mixed_units = len(variances) < _FEWEST_IN_ONE_UNIT or variances.max() > variances.sum() / 2
-        by_column = scaling == "columns" or (scaling == "auto" and mixed_units)
+        by_column = scaling == "columns" or (scaling == "auto" and _mixed_units(rows, variances))
         deviation = columns.deviation if by_column else np.ones_like(variances)
         size = np.sqrt(np.sum(variances / deviation**2)) or 1.0
         return cls(Standardiser(columns.mean * centre, deviation * size), scaling == "unit")
 
     def __call__(self, X: Array) -> Array:
         return self.standardiser(unit(X) if self.unit_rows else X)
+
+
+def _mixed_units(X: Array, variances: Array) -> bool:
+    """Whether this is a table of measurements, and not pixels, counts or an embedding, whose columns share a unit."""
+    if len(variances) < _FEWEST_IN_ONE_UNIT or variances.max() > variances.sum() / 2:
+        return True
+    # A column that is mostly zero varies little because it is rare, and says nothing of its unit.
+    filled = variances[(np.count_nonzero(X, axis=0) > len(X) / 2) & (variances > 0)]
+    return bool(len(filled) and filled.max() > 100 * np.median(filled))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,11 @@ class Weibull:
     def survival(self, u: Array) -> Array:
         survival: Array = np.exp(self.log_survival(u))
         return survival
+
+
+def doubt(log_probability: Any) -> Any:
+    """``ln(1 - ln P)``: 0 for certainty, and a usable unknown score however small a Weibull makes ``P``."""
+    return np.log1p(-log_probability)
 
 
 def _likeliest_shape(logs: Array) -> Array:

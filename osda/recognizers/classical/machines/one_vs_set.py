@@ -32,7 +32,7 @@ class OneVsSet(Recognizer):
 
     C: Positive = 1.0
     near_pressure: NonNegative = 0.0
-    far_pressure: NonNegative = 0.0
+    far_pressure: NonNegative = 1.0
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
         self.planes_ = linear_one_vs_rest(X, y, self.C)

@@ -1,0 +1,1 @@
+"""Adversarial sample generation: the search for samples, and the machines that learn from them."""

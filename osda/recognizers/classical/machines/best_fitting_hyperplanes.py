@@ -1,0 +1,76 @@
+"""Best-fitting hyperplanes: each class lies on a plane, and the others off it on either side."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.optimize import minimize
+
+from osda.arrays import Array, class_means
+from osda.contract.estimator import parameters
+from osda.contract.settings import Count, Positive
+from osda.linear import LinearHead
+from osda.recognizers.parts.calibration import is_of_class
+from osda.recognizers.parts.one_vs_rest import linear_one_vs_rest
+from osda.recognizers.parts.recognizer import Recognizer, Verdict
+
+
+@parameters
+class BestFittingHyperplanes(Recognizer):
+    """A plane through each class, with the other classes kept away on both sides.
+
+    After Cevikalp, "Best Fitting Hyperplanes for Classification". Each plane ``f`` minimises ``|w|^2 / 2 +
+    C sum_own max(0, |f| - 0.5)^2 + C sum_others max(0, 1.5 - |f|)^2``, and its class scores ``1 - |f|``.
+
+    Parameters
+    ----------
+    C : float
+        The cost of a row on the wrong side of its margin.
+    rounds : int
+        Rounds of the concave-convex procedure: fix the side that each other row is on, then solve the convex rest.
+    steps : int
+        The most L-BFGS steps in a round.
+
+    Attributes
+    ----------
+    objectives_ : list of float
+        The objective, summed over classes, at the start and after each round.
+    """
+
+    min_classes: ClassVar[int] = 2
+    quick_settings: ClassVar[Mapping[str, Any]] = {"rounds": 1, "steps": 5}
+
+    C: Positive = 1.0
+    rounds: Count = 5
+    steps: Count = 30
+
+    def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
+        own = is_of_class(y, y.max() + 1)
+        normals = linear_one_vs_rest(X, y, self.C).weights
+        offsets = -np.einsum("kp,pk->k", class_means(X, y, own.shape[1]), normals)
+        planes = np.vstack([normals, offsets]).ravel()
+        self.objectives_ = [self._objective(planes, X, own, self._sides(planes, X))[0]]
+        for _ in range(self.rounds):
+            fixed = (X, own, self._sides(planes, X))
+            planes = minimize(self._objective, planes, fixed, "L-BFGS-B", True, options={"maxiter": self.steps}).x
+            self.objectives_.append(self._objective(planes, X, own, self._sides(planes, X))[0])
+        self.planes_ = _as_head(planes, X)
+
+    @staticmethod
+    def _sides(planes: Array, X: Array) -> Array:
+        return np.where(_as_head(planes, X).logits(X) > 0, 1.0, -1.0)
+
+    def _objective(self, planes: Array, X: Array, own: Array, sides: Array) -> tuple[float, Array]:
+        head = _as_head(planes, X)
+        values = head.logits(X)
+        errors = np.where(own, values - values.clip(-0.5, 0.5), -sides * np.maximum(1.5 - sides * values, 0))
+        gradient = np.vstack([head.weights + 2 * self.C * (errors.T @ X).T, 2 * self.C * errors.sum(axis=0)])
+        return float(np.sum(head.weights**2) / 2 + self.C * np.sum(errors**2)), gradient.ravel()
+
+    def _judge(self, X: Array) -> Verdict:
+        return Verdict.of_best(1 - np.abs(self.planes_.logits(X)))
+
+
+def _as_head(planes: Array, X: Array) -> LinearHead:
+    stacked = planes.reshape(X.shape[1] + 1, -1)
+    return LinearHead(stacked[:-1], stacked[-1])

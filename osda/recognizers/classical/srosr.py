@@ -1,0 +1,108 @@
+"""SROSR: sparse representation, with Pareto tails of its residuals."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from osda.arrays import Array, chunks, unit
+from osda.contract.estimator import parameters
+from osda.contract.settings import Count, NonNegative, Positive, Share
+from osda.recognizers.parts.calibration import out_of_fold, per_class
+from osda.recognizers.parts.pareto import ParetoTail
+from osda.recognizers.parts.recognizer import Recognizer, Verdict
+from osda.recognizers.parts.settings import Level
+
+_ADMM_PENALTY = 0.15
+_RELAXATION = 1.7
+
+
+@parameters
+class SROSR(Recognizer):
+    """Rebuilds a row from a few source rows, and rejects it if its class's residual is extreme.
+
+    Zhang and Patel, "Sparse Representation-based Open Set Recognition". The class whose rows leave the least residual
+    wins. The unknown score is the Pareto probability of so high a residual, plus a part of that of so low a sum of the
+    other classes' residuals.
+
+    Parameters
+    ----------
+    sparsity : float
+        The lasso's penalty, for rows of length 1.
+    candidates : int
+        The lasso chooses among this many source rows, those most in line with the row.
+    steps : int
+        Steps of the lasso's solver.
+    tail_share : float
+        The share of held-out residuals that a tail is fitted to.
+    mismatch_weight : float
+        The weight of the other classes' residuals in the score.
+    """
+
+    keeps_source_rows: ClassVar[bool] = True
+    centres_rows: ClassVar[bool] = False
+    min_classes: ClassVar[int] = 2
+    quick_settings: ClassVar[Mapping[str, Any]] = {"candidates": 8, "steps": 5}
+
+    keep: Share = 0.95
+    sparsity: Positive = 0.01
+    candidates: Count = 48
+    steps: Count = 40
+    tail_share: Level = 0.25
+    mismatch_weight: NonNegative = 0.3
+
+    def _tune(self, X: Array, y: Array, rng: np.random.Generator) -> None:
+        residuals, codes = out_of_fold(
+            lambda fitted, tested: self._rehearsal(X[fitted], y[fitted], rng)._residuals(X[tested]), y, rng
+        )
+        own, n_classes = residuals[np.arange(len(codes)), codes], residuals.shape[1]
+        self.matched_, self.mismatched_ = (
+            ParetoTail.stack(
+                ParetoTail.fit(values, max(round(self.tail_share * len(values)), 1))
+                for values in per_class(statistic, codes, n_classes, fewest=40)
+            )
+            for statistic in (own, own - residuals.sum(axis=1))
+        )
+
+    def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
+        self.atoms_, self.codes_ = unit(X), y
+
+    def _residuals(self, X: Array) -> Array:
+        """What each class's part of a row's code leaves of it, as a vector of length 1."""
+        size = min(self.candidates, len(self.atoms_))
+        at_once = int(np.clip(2**23 // (size * max(X.shape[1], size)), 1, 256))
+        return np.vstack([self._block_residuals(unit(X[block]), size) for block in chunks(len(X), at_once)])
+
+    def _block_residuals(self, rows: Array, size: int) -> Array:
+        cosines = rows @ self.atoms_.T
+        # Rounded, so that copies of a source row tie in the same way in any batch.
+        chosen = np.argpartition(-np.abs(cosines).astype(np.float32), size - 1, axis=1)[:, :size]
+        cosines, codes = np.take_along_axis(cosines, chosen, axis=1), self.codes_[chosen]
+        grams = np.array([(atoms := self.atoms_[row]) @ atoms.T for row in chosen])
+        weights = lasso(grams, cosines, self.sparsity, self.steps)
+        within_class = np.where(codes[:, :, None] == codes[:, None], grams, 0)
+        changes = weights * ((within_class @ weights[..., None])[..., 0] - 2 * cosines)
+        squares = np.ones((len(rows), self.codes_.max() + 1))
+        np.add.at(squares, (np.arange(len(rows))[:, None], codes), changes)
+        return unit(np.sqrt(np.maximum(squares, 0)))
+
+    def _judge(self, X: Array) -> Verdict:
+        residuals = self._residuals(X)
+        others = residuals.sum(axis=1, keepdims=True) - residuals
+        scores = self.matched_.probability(residuals) + self.mismatch_weight * self.mismatched_.probability(-others)
+        return Verdict(-residuals, scores[np.arange(len(X)), residuals.argmin(axis=1)])
+
+
+def lasso(grams: Array, products: Array, penalty: float, steps: int) -> Array:
+    """For each row x and its atoms A, the c that minimises ``|x - cA|^2 / 2 + penalty * |c|_1``, by relaxed ADMM.
+
+    It takes each ``A @ A.T`` and ``A @ x``. The number of steps is fixed, so no row's code depends on another's.
+    """
+    inverses = np.linalg.inv(grams + _ADMM_PENALTY * np.eye(grams.shape[1]))
+    sparse, dual = np.zeros_like(products), np.zeros_like(products)
+    for _ in range(steps):
+        dense = (inverses @ (products + _ADMM_PENALTY * (sparse - dual))[..., None])[..., 0]
+        moved = _RELAXATION * dense + (1 - _RELAXATION) * sparse + dual
+        dual = moved.clip(-penalty / _ADMM_PENALTY, penalty / _ADMM_PENALTY)
+        sparse = moved - dual
+    return sparse
