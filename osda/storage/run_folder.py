@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from osda.errors import InputError, listing
 from osda.storage.atomic import replacing
@@ -38,7 +38,7 @@ def writing_run(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
     """
     check_run_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / _LOCK), _draft_in(folder) as draft:
+    with _draft_in(folder) as draft:
         _finish_move(folder)
         yield draft
         files = sorted([SUMMARY, *(file.name for file in draft.iterdir())])
@@ -82,9 +82,9 @@ def read_summary(folder: Path) -> dict[str, Any]:
 @contextmanager
 def _turn_to_read(folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
-        if (folder / _LOCK).exists():
+        if (folder / _LOCK).exists() or holds_run(folder):
             with suppress(OSError):  # a read-only folder cannot be locked
-                stack.enter_context(FileLock(folder / _LOCK))
+                stack.enter_context(_lock(folder))
         _finish_move(folder)
         yield
 
@@ -93,12 +93,18 @@ def _turn_to_read(folder: Path) -> Iterator[None]:
 def _draft_in(folder: Path) -> Iterator[Path]:
     """Only the holder of the lock has a draft, so one that is already there was left by a killed run."""
     draft = folder / _DRAFT
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir()
-    try:
-        yield draft
-    finally:
+    with _lock(folder):
         shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _lock(folder: Path) -> BaseFileLock:
+    """A thread that holds it may take it again. The system releases it if the process is killed."""
+    return FileLock(folder.resolve() / _LOCK, is_singleton=True)
 
 
 def _refuse_foreign_files(folder: Path) -> None:
