@@ -42,7 +42,8 @@ def _descend(X: Array) -> Array:
     pull = (pull + pull.T).tocsr()
     affinity, pairs = pull.data.copy(), np.repeat(np.arange(n), np.diff(pull.indptr)) * n + pull.indices
 
-    places = _leading_components(X) + 1e-3 * np.random.default_rng(0).standard_normal((n, 2), dtype=np.float32)
+    jitter = 1e-3 * np.random.default_rng(0).standard_normal((n, 2), dtype=np.float32)  # parts equal rows
+    places: Array = _leading_components(X) + jitter
     velocity, ones, kernel = np.zeros_like(places), np.ones((n, 1), np.float32), np.empty((n, n), np.float32)
     for step in range(_STEPS):
         lengths = np.sum(places**2, axis=1, keepdims=True)

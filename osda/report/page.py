@@ -95,6 +95,6 @@ def _share(fraction: float) -> str:
 def _short(value: Any, most: int = 200) -> str:
     """Any value as text of bounded length, so that long names and cells cannot swell the page."""
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e9 else f"{value:.4g}"
     text = "" if value is None else str(value)
     return text if len(text) <= most else f"{text[: most - 1]}…"

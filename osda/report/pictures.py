@@ -14,7 +14,7 @@ from osda.arrays import Array
 from osda.data.images import ImageSet, UnreadableImageError
 from osda.report.subject import pick
 
-_SIDE = 160
+_SIDE = 144
 _TINY_SIDE = 48
 _MOST_BYTES_DECODED, _FEWEST, _MOST = 150e6, 60, 400
 

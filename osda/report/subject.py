@@ -64,9 +64,9 @@ class Subject:
         return not self.method.raw_input
 
     def features(self, domain: Encoded, rows: Array) -> Array:
-        """Dense rows, as the method took them."""
-        space = self.method.space_
-        return space.dense(space.check(domain.X[rows]))
+        """Dense rows, as the method took them. Half floats and bytes widen only to float32, which is quicker."""
+        space, X = self.method.space_, domain.X[rows]
+        return space.dense(space.check(X.astype(np.result_type(X.dtype, np.float32), copy=False)))
 
 
 def rows_by_code(codes: Array) -> dict[int, Array]:

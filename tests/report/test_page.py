@@ -12,6 +12,7 @@ from scipy import sparse
 import osda
 from osda.data.dataset import Dataset, row_numbers
 from osda.data.images import ImageSet
+from osda.report.pictures import affordable, thumbnails
 from tests.report.reading import read_report, rows, section, text
 
 pytestmark = pytest.mark.filterwarnings("error:The run is saved")
@@ -127,8 +128,6 @@ def test_a_method_that_takes_raw_images(tmp_path):
 
 
 def test_large_photos_get_fewer_thumbnails_and_are_decoded_small(tmp_path, monkeypatch):
-    from osda.report.pictures import affordable, thumbnails
-
     Image.new("RGB", (4000, 3000), "red").save(photo := tmp_path / "photo.jpg")
     assert affordable(ImageSet([photo] * 5)) == 400
     with photo.open("ab") as file:
@@ -138,6 +137,11 @@ def test_large_photos_get_fewer_thumbnails_and_are_decoded_small(tmp_path, monke
     monkeypatch.setattr(Image.Image, "thumbnail", lambda image, size: sizes.append(image.size) or shrink(image, size))
     made = thumbnails(ImageSet([photo, tmp_path / "gone.jpg"]), np.array([0, 1, 0]))
     assert sizes == [(500, 375)] and len(made[0].address) < 3000 and made[1] is None
+
+
+def test_even_thumbnails_of_pure_noise_stay_under_the_size_limit():
+    noise = ImageSet([255 * np.random.default_rng(0).integers(2, size=(144, 144), dtype=np.uint8)])
+    assert affordable(noise) * len(thumbnails(noise, np.array([0]))[0].address) < 9e6
 
 
 def test_a_tables_groups_show_the_columns_that_set_them_apart(tmp_path):
