@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,8 @@ _INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|idx|level 0|index level \d
 _MOST_CODES = 100
 
 
-def column_key(name: object) -> str:
+@lru_cache(maxsize=2**17)  # a wide table's names are asked for many times
+def column_key(name: str) -> str:
     """What two spellings of one column share: ``Cell Type`` and ``cell_type``."""
     return " ".join(label_key(name).replace("_", " ").split())
 

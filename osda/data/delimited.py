@@ -11,10 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from osda.data.columns import column_key, has_usual_name
-from osda.data.grids import HEAD_ROWS, find_header, trim
+from osda.data.grids import HEAD_ROWS, find_header, without_blanks
 from osda.data.text_files import open_text
 from osda.errors import InputError, note
 
+_LEAST_HEAD_ROWS, _HEAD_CHARACTERS = 20, 2**19
 _DELIMITERS = "\t;|,"
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|")
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -30,7 +31,8 @@ def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
     """The table, indexed by row number. Cells stay text in any column that might hold labels or ids."""
     csv.field_size_limit(2**31 - 1)
     with open_text(path) as file:
-        lines = [line.replace("\0", "") for line in islice(file, HEAD_ROWS)]
+        lines = list(islice(file, _LEAST_HEAD_ROWS))
+        lines += file.readlines(_HEAD_CHARACTERS)[: HEAD_ROWS - _LEAST_HEAD_ROWS]
     heads = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS}
     delimiter = max(heads, key=lambda mark: _regularity(heads[mark]))
     if not _regularity(heads[delimiter]):
@@ -40,7 +42,9 @@ def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
     names += [""] * (max((len(row) for row in body if not any(row[len(names) :])), default=0) - len(names))
     decimal = _decimal_mark(body, delimiter)
     wanted = set(map(column_key, as_typed))
-    verbatim = {place for place, name in enumerate(names) if has_usual_name(name) or column_key(name) in wanted}
+    verbatim = {
+        place for place, name in enumerate(names) if has_usual_name(name) or (wanted and column_key(name) in wanted)
+    }
     textual = verbatim | {0} | _columns_with_words(body)
     try:
         with open_text(path) as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -58,6 +62,7 @@ def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
                 dtype=dict.fromkeys(textual, object),
                 keep_default_na=False,
                 na_values=[""],
+                low_memory=len(names) < 1000,  # the pieces of a wide table are too short to be quick
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         reason = str(error).removeprefix("Error tokenizing data. C error: ").strip()
@@ -74,7 +79,7 @@ def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
             if dtype.kind == "O" and not (place in verbatim and column_key(names[place]) != "y"):
                 frame[place] = _with_decimal_points(frame[place], decimal)
     frame.columns, frame.index = pd.Index(names), frame.index + header + 2
-    return trim(str(path), frame)
+    return without_blanks(frame)
 
 
 def _regularity(rows: list[list[str]]) -> float:

@@ -47,21 +47,26 @@ def find_header(name: str, head: Sequence[Sequence[str]]) -> tuple[int, list[str
     return header, names
 
 
-def trim(name: str, frame: pd.DataFrame) -> pd.DataFrame:
-    """Without empty rows, empty unnamed columns, and totals or remarks below the table. Empty cells are NaN."""
+def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without empty rows and empty unnamed columns. Empty cells are NaN."""
     empty = frame.isna().to_numpy()
-    keep_columns = ~empty.all(axis=0) | (frame.columns != "")
-    rows = np.flatnonzero(~empty.all(axis=1))
-    while len(rows) > 1 and keep_columns.sum() > 1:
-        places = np.flatnonzero(~empty[rows[-1]])
-        first = str(frame.iat[rows[-1], places[0]]).strip()
-        is_apart = rows[-1] - rows[-2] > 1 and not (np.diff(rows[:-1]) > 1).any()
-        is_remark = places.tolist() == [0] and (first == "```" or (is_apart and keep_columns.sum() > 2))
-        if not (is_remark or (_TOTAL.fullmatch(first) and _sums_up(frame.iloc[rows, places[1:4]]))):
+    rows, columns = ~empty.all(axis=1), ~empty.all(axis=0) | (frame.columns != "")
+    return frame if rows.all() and columns.all() else frame.iloc[rows, columns]
+
+
+def without_footer(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """Without totals below the table, or a remark that a blank row sets apart. The index holds the rows' numbers."""
+    while min(frame.shape) > 1:
+        places = np.flatnonzero(frame.iloc[-1].notna())
+        first = str(frame.iat[-1, places[0]]).strip()
+        gaps = np.diff(frame.index) > 1
+        is_apart = gaps[-1] and gaps.sum() == 1 and frame.shape[1] > 2
+        is_remark = places.tolist() == [0] and (is_apart or first == "```")
+        if not (is_remark or (_TOTAL.fullmatch(first) and _sums_up(frame.iloc[:, places[1:4]]))):
             break
-        note(f"{name}: row {frame.index[rows[-1]]} ({first[:40]!r}) is a total or a remark, and is left out.")
-        rows = rows[:-1]
-    return frame if len(rows) == len(frame) and keep_columns.all() else frame.iloc[rows, keep_columns]
+        note(f"{name}: row {frame.index[-1]} ({first[:40]!r}) is a total or a remark, and is left out.")
+        frame = frame.iloc[:-1]
+    return frame
 
 
 def _sums_up(frame: pd.DataFrame) -> bool:

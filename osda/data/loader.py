@@ -15,6 +15,7 @@ from osda.data import arrays, image_lists, table_files
 from osda.data.dataset import Dataset, ReadOptions, Role, row_numbers
 from osda.data.delimited import read_delimited
 from osda.data.folders import read_folder
+from osda.data.grids import without_footer
 from osda.data.images import ImageSet, is_image_name
 from osda.data.limits import check_file_size
 from osda.data.single_cell import read_h5ad
@@ -50,7 +51,7 @@ def read(data: Any, role: Role, options: ReadOptions | None = None) -> Dataset:
 
     A source and a truth come with labels.
     """
-    dataset = _dispatch(data, role, options or ReadOptions())
+    dataset = _dispatch("the data" if role == "any" else f"the {role}", data, role, options or ReadOptions())
     if not len(dataset):
         raise InputError(f"{dataset.name} has no rows.")
     if role != "truth" and dataset.kind == "array" and not dataset.items.shape[1]:
@@ -60,8 +61,7 @@ def read(data: Any, role: Role, options: ReadOptions | None = None) -> Dataset:
     return dataset
 
 
-def _dispatch(data: Any, role: Role, options: ReadOptions) -> Dataset:
-    name = "the data" if role == "any" else f"the {role}"
+def _dispatch(name: str, data: Any, role: Role, options: ReadOptions) -> Dataset:
     if isinstance(data, Dataset):
         return data
     if isinstance(data, str | PathLike):
@@ -81,14 +81,14 @@ def _dispatch(data: Any, role: Role, options: ReadOptions) -> Dataset:
 
 def _from_pair(name: str, X: Any, y: Any, role: Role, options: ReadOptions) -> Dataset:
     if y is None:
-        return _dispatch(X, "target", options)
+        return _dispatch(name, X, "target", options)
     labels = arrays.one_label_per_row(arrays.load_npy(Path(y)) if isinstance(y, str | PathLike) else y)
-    n_rows = len(X) if isinstance(X, pd.DataFrame) else len(dataset := _dispatch(X, "target", options))
+    n_rows = len(X) if isinstance(X, pd.DataFrame) else len(dataset := _dispatch(name, X, "target", options))
     if len(labels) != n_rows:
         raise InputError(f"{name}: X has {n_rows:,} rows, but y has {len(labels):,} entries.")
     if isinstance(X, pd.DataFrame):
         column = options.label_column or str(getattr(y, "name", None) or "label")
-        dataset = _dispatch(X.assign(**{column: labels}), role, replace(options, label_column=column))
+        dataset = _dispatch(name, X.assign(**{column: labels}), role, replace(options, label_column=column))
     return replace(dataset, labels=labels)
 
 
@@ -130,8 +130,11 @@ def _read_path(path: Path, role: Role, options: ReadOptions) -> Dataset:
             return arrays.read_svmlight(path, role, options)
         if image_lists.LINE.fullmatch(line):
             return image_lists.read_image_list(path, role, options)
-    named = [name for name in (options.label_column, options.id_column, options.text_column) if name]
-    frame = _TABLE_READERS[suffix](path) if suffix in _TABLE_READERS else read_delimited(path, named)
+    if suffix in _TABLE_READERS:
+        frame = _TABLE_READERS[suffix](path)
+    else:
+        named = [name for name in (options.label_column, options.id_column, options.text_column) if name]
+        frame = without_footer(str(path), read_delimited(path, named))
     table = from_frame(str(path), frame, role, options)
     return table if role == "truth" else image_lists.as_images(table, path)
 

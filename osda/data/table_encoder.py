@@ -181,9 +181,13 @@ def _commonest(column: pd.Series) -> list[str]:
 
 
 def _numbers(dataset: Dataset, columns: list[str]) -> Array:
-    X = np.empty((len(dataset), len(columns)), order="F")
-    for place, column in enumerate(columns):
-        cells = dataset.items[column]
+    frame = dataset.items[columns]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes):
+        X: Array = frame.to_numpy(float)
+        if not np.isinf(X).any():
+            return X
+    X = np.empty(frame.shape, order="F")
+    for place, (column, cells) in enumerate(frame.items()):
         X[:, place], is_other = to_numbers(cells)
         if (bad := is_other | np.isinf(X[:, place])).any():
             row = int(bad.argmax())

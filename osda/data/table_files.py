@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from osda.data.grids import HEAD_ROWS, find_header, trim
+from osda.data.grids import HEAD_ROWS, find_header, without_blanks, without_footer
 from osda.data.text_files import open_text
 from osda.errors import InputError, listing, note
 
@@ -33,7 +33,7 @@ def read_workbook(path: Path) -> pd.DataFrame:
     head = [["" if pd.isna(cell) else str(cell) for cell in row] for row in grid.iloc[:HEAD_ROWS].to_numpy()]
     header, names = find_header(str(path), head)
     grid.columns, grid.index = pd.Index(names), grid.index + 1
-    return trim(str(path), grid.iloc[header + 1 :])
+    return without_footer(str(path), without_blanks(grid.iloc[header + 1 :]))
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

@@ -53,6 +53,8 @@ def read_predictions(path: Path) -> pd.DataFrame:
     table = table.rename(columns={found: name for name, found in zip(names, locate(names, table), strict=True)})
     if absent := [name for name in ("id", "label") if name not in table]:
         raise InputError(f"{path} lacks the column {listing(absent)}. It has {listing(table.columns)}.")
+    if not len(table):
+        raise InputError(f"{path} has no rows.")
     for name in table.columns.intersection(_TEXT_COLUMNS):
         table[name] = _unescaped(table[name])
     for name in table.columns.intersection(_NUMERIC_COLUMNS[:2]):

@@ -1,11 +1,15 @@
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
 import pytest
 
 import osda
+from osda.linear import Standardiser
+from osda.storage import state
 from osda.storage.model_file import read_model_file, write_model_file
 
 
@@ -49,4 +53,51 @@ def test_a_file_cannot_name_a_module_to_import(model_file):
 def test_a_truncated_file_or_a_pickle_is_refused(model_file, damage):
     model_file.write_bytes(damage(model_file.read_bytes()))
     with pytest.raises(osda.InputError, match="damaged, or is not an osda model"):
+        osda.load(model_file)
+
+
+def test_any_flipped_byte_or_truncation_is_refused_or_changes_nothing(tmp_path):
+    path = tmp_path / "model.osda"
+    # An array that is longer than the zip reader's buffer, so that a changed shape could leave its end unread.
+    content = {"name": "abc", "small": np.arange(3), "large": np.arange(9000, dtype=np.uint8)}
+    write_model_file(path, content)
+    whole = path.read_bytes()
+    places = [*range(800), *range(800, len(whole) - 300, 500), *range(len(whole) - 300, len(whole))]
+    copies = [whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :] for place in places for bit in (8, 255)]
+    n_refused = 0
+    for damaged in (*copies, *(whole[:place] for place in places[::3])):
+        path.write_bytes(damaged)
+        try:
+            np.testing.assert_equal(read_model_file(path), content)
+        except osda.InputError:
+            n_refused += 1
+    assert n_refused > len(copies) * 0.8
+
+
+def test_a_fresh_process_finds_every_stored_class_and_gives_the_same_answers(model_file, task, tmp_path):
+    np.save(tmp_path / "target.npy", task.X_target)
+    write_model_file(tmp_path / "other", {"part": Standardiser(np.zeros(1), np.ones(1))})
+    script = """
+import sys, pathlib
+from osda.storage.model_file import read_model_file
+assert "osda.linear" not in sys.modules
+read_model_file(pathlib.Path("other"))
+import osda
+print(osda.load("model.osda").predict("target.npy").to_csv(), end="")
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed == osda.load(model_file).predict(task.X_target).to_csv()
+
+
+def test_every_stored_class_is_written_so_that_the_search_finds_it():
+    for name in osda.methods():
+        osda.create(name)
+    for name, cls in state._RECORDS.items():
+        if (package := cls.__module__.partition(".")[0]) in ("osda", "osda_adapters"):
+            assert list(state._modules_that_store(name, [package])) == [cls.__module__]
+
+
+def test_a_class_of_a_later_version_is_refused(model_file):
+    rewrite_manifest(model_file, lambda manifest: manifest["content"].update(options={"record": ["Novelty", {}]}))
+    with pytest.raises(osda.InputError, match=r"'Novelty'.*upgrade"):
         osda.load(model_file)

@@ -1,0 +1,139 @@
+"""Text columns. A bag of words stands in for the network, except in the last test."""
+
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import osda
+from osda.arrays import unit
+from osda.backbones import text
+from osda.data.dataset import ReadOptions
+from osda.data.domains import read_source
+from osda.data.encoders import fit_encoder
+
+TOPICS = {"card": "my card was lost", "rate": "which exchange rate applies", "pin": "please reset the pin"}
+
+
+def questions(topics, start=0):
+    rows = [(f"{TOPICS[topic]} word{start + number}", topic) for topic in topics for number in range(25)]
+    return pd.DataFrame(rows, columns=["question", "intent"])
+
+
+def bag_of_words(texts):
+    counts = [np.bincount([zlib.crc32(word.encode()) % 64 for word in each.split()], minlength=64) for each in texts]
+    return unit(np.array(counts, dtype=np.float32))
+
+
+@pytest.fixture
+def embedded(monkeypatch):
+    """The texts that reach the network."""
+    seen = []
+    network = SimpleNamespace(encode=lambda texts, **options: seen.extend(texts) or bag_of_words(texts))
+    monkeypatch.setattr(text, "_load", lambda backbone, device: network)
+    monkeypatch.setattr(text, "_latest_revision", lambda name: "first")
+    return seen
+
+
+def test_text_is_adapted_saved_and_embedded_only_once(embedded, tmp_path, monkeypatch):
+    source, target = questions(["card", "rate"]), questions(TOPICS, start=30)
+    osda.adapt(source, target, out=tmp_path, report=False)
+    assert osda.evaluate_run(tmp_path, target).os_star > 0.9
+    monkeypatch.setattr(text, "_load", None)
+    monkeypatch.setattr(text, "_latest_revision", None)
+    model = osda.load(tmp_path)
+    assert (
+        model.encoder.backbone == text.TextBackbone(text.DEFAULT_TEXT_BACKBONE, "first") == text.TextBackbone.choose()
+    )
+    assert model.predict([target["question"][0]])["label"].tolist() == ["card"]
+    assert len(embedded) == 125
+
+
+def test_a_blank_text_keeps_its_row_with_no_label(embedded):
+    source = questions(["card", "rate"])
+    model = osda.adapt((source["question"].tolist(), source["intent"]), source["question"])
+    with pytest.warns(osda.OsdaWarning, match="cannot be read"):
+        assert model.predict([" ", source["question"][0], None])["label"].isna().tolist() == [True, False, True]
+
+
+def test_another_model_or_a_changed_folder_is_never_served_from_the_cache(embedded, tmp_path):
+    for backbone, weights in ((None, "a"), ("other-model", "a"), (tmp_path, "a"), (tmp_path, "a"), (tmp_path, "b")):
+        (tmp_path / "model.safetensors").write_text(weights)
+        osda.embed(["one text"], backbone=backbone)
+    assert len(embedded) == 4
+
+
+def test_a_rerun_resumes_from_the_cache(embedded, monkeypatch):
+    texts = questions(TOPICS)["question"].tolist()
+
+    def interrupt(batch, **options):
+        if len(embedded) == 20:
+            raise KeyboardInterrupt
+        return embedded.extend(batch) or bag_of_words(batch)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(text, "_TEXTS_PER_SAVE", 10)
+        patch.setattr(text, "_load", lambda backbone, device: SimpleNamespace(encode=interrupt))
+        osda.embed(texts)
+    assert_array_equal(osda.embed(texts)["X"], bag_of_words(texts))
+    assert sorted(embedded) == sorted(texts)
+
+
+def test_runs_that_share_a_cache_are_all_right(embedded, monkeypatch):
+    monkeypatch.setattr(text, "_TEXTS_PER_SAVE", 8)
+    jobs = [questions(TOPICS, start)["question"].tolist() for start in (0, 5, 10)]
+    with ThreadPoolExecutor(3) as pool:
+        for texts, arrays in zip(jobs, pool.map(osda.embed, jobs), strict=True):
+            assert_array_equal(arrays["X"], bag_of_words(texts))
+
+
+def test_text_and_numbers_count_by_what_they_tell_of_the_classes(embedded):
+    table, noise = questions(["card", "rate"]), np.random.default_rng(0).normal(size=50)
+    telling_numbers = table.assign(
+        question=table["question"].to_numpy()[noise.argsort()], amount=np.repeat([0.5, 9], 25)
+    )
+    for frame, is_text_telling in ((table.assign(amount=1000 * noise), True), (telling_numbers, False)):
+        source = read_source(frame, ReadOptions())
+        variances = fit_encoder(source).encode(source).X.var(axis=0)
+        ratio = variances[1:].sum() / variances[0]
+        assert ratio > 5 if is_text_telling else ratio < 0.2
+
+
+def test_a_method_that_reads_text_gets_the_texts():
+    source = read_source(questions(["card"]), ReadOptions())
+    texts = fit_encoder(source, raw_input="text").encode(source).X
+    assert texts.dtype == object and texts.tolist() == source.items["question"].tolist()
+
+
+def test_embed_writes_the_text_alone_and_refuses_plain_features(embedded, run_osda, npz_files, tmp_path):
+    table = questions(["card", "rate"])
+    table.assign(amount=0.5).to_csv(tmp_path / "q.csv", index=False)
+    assert run_osda("embed", tmp_path / "q.csv", "--out", tmp_path / "q.npz").code == 0
+    with np.load(tmp_path / "q.npz") as arrays:
+        assert_array_equal(arrays["X"], bag_of_words(table["question"]))
+        assert_array_equal(arrays["y"], table["intent"])
+    assert "no images or text" in run_osda("embed", npz_files[0], "--out", tmp_path / "x.npz").err
+
+
+def test_a_missing_extra_or_missing_weights_say_what_to_do(monkeypatch):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    monkeypatch.setattr(text, "find_spec", lambda name: True)
+    with pytest.raises(osda.InputError, match="--backbone FOLDER"):
+        osda.embed(["one text"])
+    monkeypatch.setattr(text, "find_spec", lambda name: None)
+    with pytest.raises(osda.InputError, match=r"pip install 'osda-toolkit\[text\]'"):
+        osda.embed(["one text"])
+
+
+def test_the_default_model_gives_the_benchmarks_features(real_data):
+    pytest.importorskip("sentence_transformers")
+    table = pd.read_csv(real_data / "banking77" / "test.csv")[::200]
+    reference = np.load(real_data / "features" / "banking77" / "test.npz")["X"][::200].astype(np.float32)
+    assert_allclose((osda.embed(table)["X"] * unit(reference)).sum(axis=1), 1, atol=0.01)
