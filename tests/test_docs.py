@@ -86,3 +86,14 @@ def test_the_guide_to_text(follow, tmp_path):
     assert names["routed"]["label"].tolist() == ["delivery", "login", "unknown"]
     unknown = names["chat"].query("label == 'unknown'")["message"]
     assert any(f"<li>{message}</li>" in (tmp_path / "run" / "report.html").read_text() for message in unknown)
+
+
+def test_the_guide_to_your_own_model(follow):
+    names = follow("docs/guides/own-model.md").names
+    scores = {
+        run: osda.evaluate_run(run, "digits/truth.csv", report=False).hos
+        for run in ("run", "with-source", "from-model")
+    }
+    assert min(scores.values()) > 0.7
+    assert names["adapted"].labels == [*"012345", "unknown"]
+    assert (names["names"] == names["answers"]["label"]).mean() > 0.98

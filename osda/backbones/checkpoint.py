@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from osda.backbones.image import ImageBackbone
-from osda.backbones.module import linear_head
 from osda.backbones.pretrained import preprocessing_for
 from osda.backbones.supplied import hash_weights
 from osda.errors import InputError, did_you_mean, listing
@@ -85,6 +84,8 @@ class CheckpointBackbone(ImageBackbone):
 
 def _classifier(rest: "dict[str, Tensor]") -> LinearHead | None:
     """The weights beyond the backbone's, if they are one linear layer."""
+    from osda.backbones.dense_top import linear_head
+
     matrices = [key for key, tensor in rest.items() if tensor.ndim > 1 and key.endswith("weight")]
     if len(matrices) != 1 or any(key.endswith("running_mean") for key in rest):
         return None

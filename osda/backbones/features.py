@@ -10,8 +10,19 @@ from torch import Tensor, nn
 
 from osda.errors import InputError
 
-_CLASSIFIER_NAMES = {"classifier", "fc", "head", "heads", "last_linear"}
 _OUTPUT_NAMES = ("logits", "pooler_output", "last_hidden_state")
+
+
+class _Reached(BaseException):
+    """Carries the features out of a forward pass. It is no ``Exception``, which the user's code might catch."""
+
+    def __init__(self, features: Tensor) -> None:
+        self.features = features
+
+
+class _Stop(nn.Module):
+    def forward(self, features: Tensor) -> Tensor:
+        raise _Reached(features)
 
 
 class FeatureNetwork(nn.Module):
@@ -23,7 +34,7 @@ class FeatureNetwork(nn.Module):
         self.body = nn.Sequential(copy.deepcopy(module))
         self.layer = None if layer is None else f"0.{layer}".rstrip(".")
         if self.layer:
-            self.body.set_submodule(self.layer, nn.Identity())
+            self.body.set_submodule(self.layer, _Stop())
 
     def forward(self, inputs: Tensor) -> Tensor:
         halved = inputs.dtype in (torch.float16, torch.bfloat16)
@@ -33,10 +44,11 @@ class FeatureNetwork(nn.Module):
     def _features(self, inputs: Tensor) -> Tensor:
         if self.layer is None:
             return _pooled(_main_output(self.body(inputs)))
-        seen: list[Tensor] = []
-        with self.body.get_submodule(self.layer).register_forward_pre_hook(lambda _, given: seen.append(given[0])):
+        try:
             self.body(inputs)
-        return seen[-1]
+        except _Reached as reached:
+            return reached.features
+        raise InputError(f"The network did not reach its layer {self.layer[2:]!r}, whose input is the features.")
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Follow a move to another device, and no more: unknown code may rely on float32, or call ``view``."""
@@ -44,37 +56,20 @@ class FeatureNetwork(nn.Module):
         return self
 
 
-def probe(module: nn.Module, shape: tuple[int, ...]) -> tuple[Tensor, str | None]:
-    """The module's output for two fixed items of this shape, and the name of its last layer if that is linear."""
-    calls: list[tuple[str, Tensor]] = []
-    hooks = [
-        layer.register_forward_hook(lambda _, __, result, name=name: calls.append((name, result.clone())))
-        for name, layer in module.named_modules()
-        if isinstance(layer, nn.Linear)
-    ]
+def fixed_inputs(shape: tuple[int, ...]) -> Tensor:
+    return torch.randn(2, *shape, generator=torch.Generator().manual_seed(0))
+
+
+@torch.no_grad()
+def run_on(module: nn.Module, shape: tuple[int, ...]) -> Tensor:
+    """The module's output for two fixed items of this shape."""
     try:
-        with torch.no_grad():
-            returned = module(torch.randn(2, *shape, generator=torch.Generator().manual_seed(0)))
+        return _main_output(module(fixed_inputs(shape)))
     except (RuntimeError, AssertionError, ValueError, TypeError) as error:
         mend = " Check image_size (--image-size)." if len(shape) == 3 else ""
         raise InputError(
             f"Your {type(module).__name__} fails on a batch of shape {(2, *shape)}: {str(error).rstrip('.')}.{mend}"
         ) from error
-    finally:
-        for hook in hooks:
-            hook.remove()
-    output = _main_output(returned)
-    if not calls or calls[-1][1].ndim != 2 or calls[-1][1].numel() != output.numel():
-        return output, None
-    name, logits = calls[-1]
-    endings = (logits, logits.softmax(1), logits.log_softmax(1), logits.sigmoid())
-    is_last = any(torch.allclose(output.reshape(logits.shape), ending, atol=1e-6) for ending in endings)
-    return output, name if is_last and [called for called, _ in calls].count(name) == 1 else None
-
-
-def is_classifier(module: nn.Module, layer: str, n_classes: int | None) -> bool:
-    """Whether a linear last layer, by its name or its width, scores classes and is not part of an embedding."""
-    return not _CLASSIFIER_NAMES.isdisjoint(layer.split(".")) or module.get_submodule(layer).out_features == n_classes
 
 
 def input_channels(module: nn.Module) -> int:

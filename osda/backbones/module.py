@@ -1,6 +1,7 @@
 """The user's own torch module as the backbone, for images or for rows of numbers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,28 +16,34 @@ from osda.linear import LinearHead
 from osda.storage.state import stored
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import nn
 
 
 @stored
 @dataclass(frozen=True)
 class OwnNetwork:
-    """A module, the shape of one item as it takes it, and the classifying layer whose input is the features, if any."""
+    """A module and the shape of one item as it takes it.
+
+    Attributes
+    ----------
+    layers
+        For a classifier, the first and the last of its dense layers. The features are the input of the first.
+    """
 
     module: Supplied
     shape: tuple[int, ...]
-    layer: str | None
+    layers: tuple[str, str] | None
 
     @classmethod
     def of(cls, original: "nn.Module", shape: tuple[int, ...], n_classes: int | None, classifies: bool) -> "OwnNetwork":
-        from osda.backbones.features import is_classifier, probe
+        from osda.backbones.dense_top import DenseTop
 
         module = Supplied.of(original)
-        layer = probe(module.value, shape)[1]
-        if layer is not None and (classifies or is_classifier(module.value, layer, n_classes)):
-            note(f"The features are the input of the last layer of your {module.name}, {layer!r}.")
-            return cls(module, shape, layer)
-        return cls(module, shape, None)
+        top = DenseTop.find(module.value, shape)
+        if top is None or not (classifies or top.looks_like_a_classifier(n_classes)):
+            return cls(module, shape, None)
+        note(f"The features are the input of the layer {top.first!r} of your {module.name}.")
+        return cls(module, shape, (top.first, top.last))
 
     @property
     def name(self) -> str:
@@ -49,16 +56,18 @@ class OwnNetwork:
     def network(self) -> "nn.Module":
         from osda.backbones.features import FeatureNetwork
 
-        return FeatureNetwork(self.module.value, self.layer)
+        return FeatureNetwork(self.module.value, self.layers[0] if self.layers else None)
 
-    def head(self) -> LinearHead:
-        if self.layer is None:
+    def head(self) -> Callable[[Array], LinearHead]:
+        """From some features to the linear layer that classifies them as the module does."""
+        from osda.backbones.dense_top import DenseTop
+
+        if self.layers is None:
             raise InputError(
                 f"Your {self.name} does not end in a torch.nn.Linear, so its classes cannot be read from it. "
                 "Adapt with labelled source data, and pass the network as backbone."
             )
-        linear = self.module.value.get_submodule(self.layer)
-        return linear_head(linear.weight, linear.bias)
+        return DenseTop(self.module.value, self.shape, *self.layers).linearised
 
     def __call__(self, X: Any, device: str | None = None) -> Array:
         """The features of rows, each of which is one flattened input."""
@@ -83,20 +92,12 @@ class ModuleBackbone(ImageBackbone):
     def network(self) -> "nn.Module":
         return self.own.network()
 
-    def head(self) -> LinearHead:
-        return self.own.head()
-
     def identity(self) -> str:
-        from osda.backbones.features import probe
+        from osda.backbones.features import run_on
 
         # Weights and layers do not show what ``forward`` does with them. Its exact answer to a fixed input does.
-        answer = hash_weights({"answer": probe(self.network(), self.own.shape)[0]})
-        return f"module {self.own.module.fingerprint} {self.own.layer} {answer} {self.own.module.value!r}"
+        answer = hash_weights({"answer": run_on(self.network(), self.own.shape)})
+        return f"module {self.own.module.fingerprint} {self.own.layers} {answer} {self.own.module.value!r}"
 
     def describe(self) -> dict[str, Any]:
         return super().describe() | {"revision": self.own.module.fingerprint}
-
-
-def linear_head(weight: "Tensor", bias: "Tensor | None") -> LinearHead:
-    weights = weight.detach().flatten(1).float().numpy().T
-    return LinearHead(weights, np.zeros(weights.shape[1]) if bias is None else bias.detach().float().numpy())

@@ -50,6 +50,10 @@ class OwnSteps:
     def name(self) -> str:
         return self.pipeline.name
 
+    @property
+    def reads_text(self) -> bool:
+        return hasattr(self.pipeline.value[0], "build_analyzer")
+
     def __call__(self, X: Any, device: str | None = None) -> Any:
         try:
             return _transform(self.pipeline.value[:-1], X)

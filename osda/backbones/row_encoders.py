@@ -12,10 +12,12 @@ from osda.backbones.choice import BackboneChoice
 from osda.backbones.module import OwnNetwork
 from osda.backbones.pipelines import AffineSteps, OwnSteps
 from osda.contract.features import FeatureSpace
+from osda.data.cells import to_numbers, to_text
+from osda.data.columns import is_label_name, locate
 from osda.data.dataset import Dataset
 from osda.data.encoders import Encoded, Encoder
+from osda.data.matrices import as_table
 from osda.errors import InputError, listing
-from osda.labels import label_key
 from osda.storage.state import stored
 
 
@@ -38,12 +40,11 @@ class OwnEncoder(Encoder):
 
     def inputs(self, dataset: Dataset) -> Any:
         if dataset.kind == "images":
-            raise InputError(
-                f"{dataset.name} holds images, but the model reads rows. Pass an array with a row per item."
-            )
+            raise InputError(f"{dataset.name} holds images, but the model reads rows. Pass a table or an array.")
+        dataset = as_table(dataset, self.columns) if self.columns else dataset
         items = self._picked(dataset) if dataset.kind == "table" else dataset.items
         if isinstance(self.mapping, OwnSteps):
-            return items
+            return to_text(items.iloc[:, 0]) if self.mapping.reads_text and dataset.kind == "table" else items
         if items.shape[1] != (wanted := self.mapping.n_inputs):
             raise InputError(f"{dataset.name} has {items.shape[1]:,} feature columns, but your model reads {wanted:,}.")
         return _numbers(items, dataset.name)
@@ -52,13 +53,13 @@ class OwnEncoder(Encoder):
         return {"kind": "table" if self.columns else "array", "backbone": self.mapping.name}
 
     def _picked(self, dataset: Dataset) -> pd.DataFrame:
-        if self.columns is None:
-            return dataset.items
-        names = {label_key(name): name for name in dataset.items} | {name: name for name in dataset.items}
-        found = [names.get(name, names.get(label_key(name))) for name in self.columns]
-        if absent := [name for name, present in zip(self.columns, found, strict=True) if present is None]:
+        columns = self.columns or feature_columns(dataset) or []
+        found = locate(columns, dataset.items)
+        if len(columns) == 1 and found == [None]:  # a list of texts has no name for its column
+            found = [dataset.options.text_column]
+        if absent := [name for name, present in zip(columns, found, strict=True) if present is None]:
             raise InputError(f"{dataset.name} lacks the feature columns {listing(absent)}, which your model reads.")
-        return dataset.items[found].set_axis(self.columns, axis=1)
+        return dataset.items[found].set_axis(columns, axis=1)
 
 
 @stored
@@ -77,6 +78,17 @@ class ReducedEncoder(Encoder):
         return self.inner.describe()
 
 
+def feature_columns(dataset: Dataset) -> list[str] | None:
+    """A table's columns in their order, less its ids and any labels that a target came with."""
+    if dataset.kind != "table":
+        return None
+    columns = [name for name in dataset.items if name != dataset.options.id_column]
+    if dataset.labels is not None or dataset.options.label_column:
+        return columns
+    is_coordinate = {"x", "y"} <= set(map(str.lower, columns))
+    return [name for name in columns if not is_label_name(name) or (is_coordinate and name.lower() == "y")]
+
+
 def unreduced(encoder: Encoder) -> Encoder:
     return encoder.inner if isinstance(encoder, ReducedEncoder) else encoder
 
@@ -91,8 +103,10 @@ def network_encoder(
     """For a module that reads a table's columns in their order, rows of an array, or inputs of ``shape``."""
     if flags := replace(choice, backbone=None).flags():
         raise InputError(f"{listing(flags)} concern images, and {dataset.name} holds none.")
-    network = OwnNetwork.of(choice.backbone, shape or dataset.items.shape[1:], n_classes, classifies)
-    return OwnEncoder(network, list(dataset.items) if dataset.kind == "table" else None), network
+    columns = feature_columns(dataset)
+    shape = shape or (dataset.items.shape[1:] if columns is None else (len(columns),))
+    network = OwnNetwork.of(choice.backbone, shape, n_classes, classifies)
+    return OwnEncoder(network, columns), network
 
 
 def flatten_tensors(data: Any) -> tuple[Any, tuple[int, ...] | None]:
@@ -106,7 +120,7 @@ def flatten_tensors(data: Any) -> tuple[Any, tuple[int, ...] | None]:
 
 def _numbers(items: Any, name: str) -> Any:
     is_table = isinstance(items, pd.DataFrame)
-    rows: Array = items.apply(pd.to_numeric, errors="coerce").to_numpy(float) if is_table else items
+    rows: Array = np.column_stack([to_numbers(items[column])[0] for column in items]) if is_table else items
     if not sparse.issparse(rows):
         for row, column in np.argwhere(~np.isfinite(rows))[:1]:
             shown = repr(items.columns[column]) if is_table else column + 1

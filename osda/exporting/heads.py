@@ -35,7 +35,7 @@ def head_of(method: OpenSetEstimator, rows: Array) -> nn.Module:
                 head = record(answers, rows[:n_rows]).to(precision)
                 replayed = [output.numpy() for output in head(torch.from_numpy(rows))]
             except (NotRecordableError, TypeError, AttributeError, ValueError, IndexError, RuntimeError) as error:
-                fault = f"it takes a step that a graph cannot hold ({str(error).splitlines()[0]})"
+                fault = f"a step of it cannot be recorded ({str(error).splitlines()[0]})"
                 continue
             close = np.allclose(replayed[0], probabilities, rtol=0, atol=TOLERANCE / 4)
             if close and np.allclose(replayed[2], unknown, rtol=TOLERANCE, atol=TOLERANCE * method.score_scale_):

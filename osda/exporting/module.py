@@ -10,11 +10,12 @@ from osda.backbones.image import ImageBackbone
 from osda.backbones.module import OwnNetwork
 from osda.backbones.pipelines import AffineSteps
 from osda.backbones.pixels import PixelBackbone
-from osda.backbones.row_encoders import OwnEncoder, ReducedEncoder
 from osda.data.encoders import Encoder, ImageEncoder
-from osda.errors import InputError
+from osda.data.scaling import ColumnScaling
+from osda.errors import InputError, note
 from osda.exporting.heads import head_of, made_up_rows
-from osda.exporting.inputs import image_backbone
+from osda.exporting.inputs import RowSteps, image_backbone
+from osda.exporting.operations import OPERATIONS
 from osda.model import Model
 
 
@@ -60,29 +61,45 @@ class AdaptedNetwork(nn.Module):
 
 def _features(encoder: Encoder, n_features: int) -> tuple[nn.Module, tuple[int, ...]]:
     """The part of the encoder that torch can run, and the shape of an item as it takes it."""
-    match encoder:
-        case ImageEncoder(backbone=PixelBackbone() as backbone):
-            return nn.Flatten(), _image_shape(backbone)
-        case ImageEncoder(backbone=ImageBackbone() as backbone):
-            with torch.random.fork_rng(devices=[]):
-                return nn.Sequential(backbone.network(), nn.Flatten()), _image_shape(backbone)
-        case OwnEncoder(mapping=OwnNetwork() as network):
-            return network.network(), network.shape
-        case OwnEncoder(mapping=AffineSteps() as steps):
-            return _Affine(steps.weights, steps.offset), (steps.n_inputs,)
-        case ReducedEncoder(inner=inner, space=space) if space.reduction is not None:
-            before, shape = _features(inner, space.n_columns)
-            return nn.Sequential(before, _Affine(space.reduction, np.zeros(1))), shape
-    return nn.Identity(), (n_features,)
+    if isinstance(encoder, ImageEncoder) and (backbone := encoder.backbone):
+        with torch.random.fork_rng(devices=[]):
+            network = nn.Identity() if isinstance(backbone, PixelBackbone) else backbone.network()
+        return nn.Sequential(network, nn.Flatten()), _image_shape(backbone)
+    steps, layers = RowSteps.of(encoder), nn.Sequential()
+    if not steps.is_raw:
+        note("Text, categories, counts and a pipeline's own steps stay outside: `Model.onnx_inputs` makes the inputs.")
+    for mapping in steps.maps:
+        if isinstance(mapping, OwnNetwork):
+            layers.append(mapping.network())
+        else:
+            layers.append(_Affine(mapping) if isinstance(mapping, AffineSteps) else _Scaling(mapping))
+    return layers, steps.shape or (n_features,)
 
 
 class _Affine(nn.Module):
-    def __init__(self, weights: Any, offset: Any) -> None:
+    def __init__(self, steps: AffineSteps) -> None:
         super().__init__()
-        self.weights, self.offset = (nn.Buffer(torch.tensor(part, dtype=torch.float32)) for part in (weights, offset))
+        self.weights, self.offset = _buffer(steps.weights), _buffer(steps.offset)
 
     def forward(self, rows: Tensor) -> Tensor:
         return (rows @ self.weights if self.weights.ndim == 2 else rows * self.weights) + self.offset
+
+
+class _Scaling(nn.Module):
+    def __init__(self, scaling: ColumnScaling) -> None:
+        super().__init__()
+        self.fill, self.rescales = _buffer(scaling.fill), scaling.standardiser is not None
+        if scaling.standardiser:
+            self.knee = _buffer(scaling.knee)
+            self.mean, self.deviation = _buffer(scaling.standardiser.mean), _buffer(scaling.standardiser.deviation)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        rows = torch.where(rows.isnan(), self.fill, rows)
+        return (OPERATIONS["arcsinh"](rows / self.knee) - self.mean) / self.deviation if self.rescales else rows
+
+
+def _buffer(values: Any) -> Tensor:
+    return nn.Buffer(torch.tensor(values, dtype=torch.float32))
 
 
 def _image_shape(backbone: ImageBackbone) -> tuple[int, ...]:

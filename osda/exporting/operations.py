@@ -25,6 +25,13 @@ def _extreme(reduce: Callable[..., Tensor], bound: str) -> Callable[..., Tensor]
     return reduced
 
 
+def _by_segment(reduce: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def reduced(x: Tensor, starts: list[int], axis: int) -> Tensor:
+        return torch.stack([reduce(part, axis) for part in torch.tensor_split(x, starts[1:], axis)], axis)
+
+    return reduced
+
+
 def _log1p(x: Tensor) -> Tensor:
     """ONNX has only ``log(1 + x)``, which loses a small ``x``."""
     return torch.where(x.abs() < 1e-3, x * (1 - x / 2 + x * x / 3), torch.log(1 + x))
@@ -39,9 +46,9 @@ def _arcsinh(x: Tensor) -> Tensor:
     return x.sign() * _log1p(size + size * (size / (1 + torch.sqrt(1 + size * size))))
 
 
-def _logsumexp(x: Tensor, axis: int, keepdims: bool = False) -> Tensor:
+def _logsumexp(x: Tensor, axis: int, b: float = 1.0, keepdims: bool = False) -> Tensor:
     top = x.amax(axis, keepdim=True).clamp(min=-1e30)
-    total = top + (x - top).exp().sum(axis, keepdim=True).log()
+    total = top + (b * (x - top).exp().sum(axis, keepdim=True)).log()
     return total if keepdims else total.squeeze(axis)
 
 
@@ -99,6 +106,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name
     "logit": lambda x: torch.log(x / (1 - x)),
     "logsumexp": _logsumexp,
     "max": _extreme(torch.amax, "min"),
+    "maximum.reduceat": _by_segment(torch.amax),
+    "minimum.reduceat": _by_segment(torch.amin),
     "mean": _reduction(torch.mean),
     "min": _extreme(torch.amin, "max"),
     "nearest": _nearest,
@@ -110,8 +119,10 @@ OPERATIONS: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name
     "sin": torch.sin,
     "softmax": lambda x, axis: torch.softmax(x, axis),
     "sort": lambda x, axis=-1, kind=None: _sort(x, axis=axis).values,
+    "split": lambda x, edges, axis: torch.tensor_split(x, edges, axis),
     "stack": lambda parts, axis=0: torch.stack(list(parts), dim=axis),
     "sum": _reduction(torch.sum),
+    "take": lambda x, indices, axis: x.index_select(axis, torch.as_tensor(indices, device=x.device)),
     "take_along_axis": lambda x, indices, axis: torch.gather(x, axis, indices),
     "transpose": lambda x: x.permute(*reversed(range(x.ndim))),
     "zeros_like": torch.zeros_like,
@@ -119,3 +130,5 @@ OPERATIONS: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name
 
 # A plain number given to one of these is an array to it, and to any other operation a setting, such as an axis.
 TAKE_NUMBERS_AS_ARRAYS = {"clip", "where"}
+# The second argument of these is a list of places that fixes the shape of the graph.
+TAKE_EDGES = {"split", "maximum.reduceat", "minimum.reduceat"}

@@ -17,7 +17,7 @@ from scipy import special
 from torch import Tensor, nn
 
 from osda.arrays import Array
-from osda.exporting.operations import OPERATIONS, TAKE_NUMBERS_AS_ARRAYS
+from osda.exporting.operations import OPERATIONS, TAKE_EDGES, TAKE_NUMBERS_AS_ARRAYS
 from osda.neighbours import nearest
 
 # These turn their argument into a true array before NumPy can pass it on, so they are recorded whole.
@@ -74,7 +74,7 @@ class Recording(nn.Module):
         """Record a step whose result, for the rows being recorded, is ``example``."""
         self.steps.append(Step(operation, _mapped(self.slot, arguments), options))
         slot = Slot(len(self.steps))
-        if isinstance(example, tuple):
+        if isinstance(example, tuple | list):
             return tuple(self.add("getitem", part, slot, place) for place, part in enumerate(example))
         if self.n_rows not in np.shape(example):
             raise NotRecordableError(f"{operation} over several rows")
@@ -96,23 +96,21 @@ class Recording(nn.Module):
         self.register_buffer(f"constant{self.n_constants}", torch.from_numpy(values))
         return Slot(-self.n_constants)
 
-    def call(self, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        name = function.__name__
+    def call(self, name: str, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if name not in OPERATIONS:
             raise NotRecordableError(name)
         if name == "concatenate" and len(arguments[0]) == 1:
             return arguments[0][0]
         example = function(*_mapped(_example, arguments), **options)
+        if name in TAKE_EDGES:
+            return self.add(name, example, arguments[0], np.asarray(arguments[1]).tolist(), **options)
         if isinstance(function, np.ufunc) or name in TAKE_NUMBERS_AS_ARRAYS:
-            arguments = tuple(
-                item if item is None or isinstance(item, Rows) else np.asarray(item) for item in arguments
-            )
-        if name != "take_along_axis":
-            # torch makes float32 of an integer where NumPy makes float64, and ONNX mixes no types at all.
-            first = name == "where"
-            kinds = {item.dtype.kind for item in _leaves((*arguments[first:], example)) if hasattr(item, "dtype")}
-            if "f" in kinds:
-                arguments = (*arguments[:first], *_mapped(_as_real, arguments[first:]))
+            arguments = tuple(item if isinstance(item, Rows | None) else np.asarray(item) for item in arguments)
+        # torch makes float32 of an integer where NumPy makes float64, and ONNX mixes no types at all.
+        first = name == "where"
+        kinds = {item.dtype.kind for item in _leaves((*arguments[first:], example)) if hasattr(item, "dtype")}
+        if "f" in kinds and not name.startswith("take"):
+            arguments = (*arguments[:first], *_mapped(_as_real, arguments[first:]))
         return self.add(name, example, *arguments, **options)
 
 
@@ -123,16 +121,14 @@ class Rows(NDArrayOperatorsMixin):
         self.recording, self.slot, self.example = recording, slot, example
 
     def __array_ufunc__(self, function: Any, method: str, *arguments: Any, out: Any = None, **options: Any) -> Any:
-        if method != "__call__" or options:
-            raise NotRecordableError(f"{function.__name__}.{method}")
-        result = self.recording.call(function, arguments, {})
-        if out is None or not isinstance(out[0], Rows):
-            return result
-        out[0].slot, out[0].example = result.slot, result.example
-        return out[0]
+        name = function.__name__ if method == "__call__" else f"{function.__name__}.{method}"
+        result = self.recording.call(
+            name, function if method == "__call__" else getattr(function, method), arguments, options
+        )
+        return out[0].become(result) if out and isinstance(out[0], Rows) else result
 
     def __array_function__(self, function: Any, types: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        return self.recording.call(function, arguments, options)
+        return self.recording.call(function.__name__, function, arguments, options)
 
     def __getitem__(self, index: Any) -> Any:
         example, index = self.example[_mapped(_example, index)], index if isinstance(index, tuple) else (index,)
@@ -145,8 +141,7 @@ class Rows(NDArrayOperatorsMixin):
     def __setitem__(self, index: Any, values: Any) -> None:
         changed = self.example.copy()
         changed[_mapped(_example, index)] = _example(values)
-        result = self.recording.add("with_items", changed, self, index, values)
-        self.slot, self.example = result.slot, result.example
+        self.become(self.recording.add("with_items", changed, self, index, values))
 
     def astype(self, dtype: Any, copy: bool = True) -> Any:
         return self.recording.add("astype", self.example.astype(dtype), self, np.dtype(dtype).kind)
@@ -156,7 +151,18 @@ class Rows(NDArrayOperatorsMixin):
         return self.recording.add("reshape", example, self, (-1, *example.shape[1:]))
 
     def _method(self, name: str, *arguments: Any, **options: Any) -> Any:
-        return self.recording.call(getattr(np, name), (self, *arguments), options)
+        result = self.recording.call(name, getattr(np, name), (self, *arguments), options)
+        return self.become(result) if name in ("sort", "partition") else result
+
+    def become(self, result: "Rows") -> "Rows":
+        """The outcome of an operation in place."""
+        self.slot, self.example = result.slot, result.example
+        return self
+
+    def __iter__(self) -> Iterator[Any]:
+        if len(self) == self.recording.n_rows:
+            raise NotRecordableError("a loop over the rows")
+        return (self[place] for place in range(len(self)))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("shape", "ndim", "dtype", "size"):
@@ -171,9 +177,9 @@ class Rows(NDArrayOperatorsMixin):
         return len(self.example)
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise NotRecordableError("a step that depends on the rows' values")
+        raise NotRecordableError("it needs the rows as a plain array")
 
-    __array__ = __bool__ = __float__ = __int__ = __iter__ = _refuse
+    __array__ = __bool__ = __float__ = __int__ = _refuse
 
 
 class _Table(np.ndarray):
@@ -215,7 +221,7 @@ def _recording_whole() -> Iterator[None]:
         @wraps(function)
         def call(*arguments: Any, **options: Any) -> Any:
             if arguments and isinstance(arguments[0], Rows):
-                return arguments[0].recording.call(function, arguments, options)
+                return arguments[0].recording.call(function.__name__, function, arguments, options)
             return function(*arguments, **options)
 
         return call

@@ -1,7 +1,8 @@
 """A classifier that the user trained, as an encoder, a linear layer on its features, and class names."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from osda.arrays import Array
 from osda.backbones.checkpoint import CheckpointBackbone
 from osda.backbones.choice import BackboneChoice
 from osda.backbones.module import ModuleBackbone
-from osda.backbones.pipelines import feature_steps, linear_part
-from osda.backbones.row_encoders import OwnEncoder, network_encoder
+from osda.backbones.pipelines import OwnSteps, feature_steps, linear_part
+from osda.backbones.row_encoders import OwnEncoder, feature_columns, network_encoder
 from osda.backbones.supplied import is_torch_module
 from osda.data.dataset import Dataset
 from osda.data.encoders import Encoder, ImageEncoder
@@ -24,9 +25,11 @@ from osda.linear import LinearHead
 
 @dataclass(frozen=True)
 class OwnClassifier:
+    """``linearised`` gives, for some features, the linear layer that is most like the classifier."""
+
     name: str
     encoder: Encoder
-    head: LinearHead
+    linearised: Callable[[Array], LinearHead]
     labels: Array
 
     @classmethod
@@ -38,14 +41,18 @@ class OwnClassifier:
             raise InputError(
                 "A network does not know its classes' names. Give them in output order: classes (--classes FILE)."
             )
-        if target.kind == "images" or not is_torch_module(choice.backbone):
-            if target.kind != "images":
+        labels = read_classes(classes)
+        if target.kind != "images":
+            if not is_torch_module(choice.backbone):
                 raise InputError(f"A checkpoint's network reads images, and {target.name} holds none.")
-            backbone = choice.for_images(target.items, classifies=True)
-            assert isinstance(backbone, ModuleBackbone | CheckpointBackbone)
-            return cls._named(backbone.name, ImageEncoder(backbone), backbone.head(), read_classes(classes))
-        encoder, network = network_encoder(choice, target, shape, classifies=True)
-        return cls._named(network.name, encoder, network.head(), read_classes(classes))
+            encoder, network = network_encoder(choice, target, shape, classifies=True)
+            return cls(network.name, encoder, network.head(), labels)
+        backbone = choice.for_images(target.items, classifies=True)
+        if isinstance(backbone, ModuleBackbone):
+            return cls(backbone.name, ImageEncoder(backbone), backbone.own.head(), labels)
+        assert isinstance(backbone, CheckpointBackbone)
+        head = backbone.head()
+        return cls(backbone.name, ImageEncoder(backbone), lambda _: head, labels)
 
     @classmethod
     def of_scikit_learn(cls, model: Any, classes: Any, target: Dataset) -> "OwnClassifier":
@@ -56,20 +63,29 @@ class OwnClassifier:
             # The model's own names in another order are still its names, and no new ones for its outputs.
             if len(names) != len(labels) or (match(names, labels) < 0).any():
                 labels = names
-        columns = getattr(model, "feature_names_in_", list(target.items) if target.kind == "table" else None)
-        encoder = OwnEncoder(feature_steps(model), None if columns is None else list(map(str, columns)))
-        return cls._named(type(model).__name__, encoder, head, labels)
+        steps, columns = feature_steps(model), getattr(model, "feature_names_in_", feature_columns(target))
+        if isinstance(steps, OwnSteps) and steps.reads_text:
+            columns = [target.options.text_column] if target.options.text_column else columns
+            if columns is None or len(columns) != 1:
+                raise InputError(
+                    f"Your pipeline reads text. Name the column of {target.name} that holds it: text_column."
+                )
+        encoder = OwnEncoder(steps, None if columns is None else list(map(str, columns)))
+        return cls(type(model).__name__, encoder, lambda _: head, labels)
 
-    @classmethod
-    def _named(cls, name: str, encoder: Encoder, head: LinearHead, labels: Array) -> "OwnClassifier":
+    def head(self, features: Array) -> LinearHead:
+        """A column for each of ``labels``."""
+        head = self.linearised(features)
         if len(head.bias) == 1:  # one logit, for the second of two classes
-            head = replace(head, weights=head.weights * [-0.5, 0.5], bias=head.bias * [-0.5, 0.5])
-        if len(labels) != len(head.bias):
+            head = LinearHead(head.weights * [-0.5, 0.5], head.bias * [-0.5, 0.5])
+        if len(self.labels) != len(head.bias):
             raise InputError(
-                f"Your {name} tells {len(head.bias):,} classes apart, but classes (--classes) names {len(labels):,}. "
-                "Give one name for each output, in their order."
+                f"Your {self.name} tells {len(head.bias):,} classes apart, but classes (--classes) names "
+                f"{len(self.labels):,}. Give one name for each output, in their order."
             )
-        return cls(name, encoder, head, labels)
+        if len(head.weights) != features.shape[1]:
+            raise InputError(f"The last layer of your {self.name} does not read its features. Give a labelled SOURCE.")
+        return head
 
 
 def read_classes(classes: Any) -> Array:

@@ -1,5 +1,6 @@
 """Class statistics inferred from a linear classifier and the unlabelled target."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from osda.neighbours import nearest_others
 from osda.source_free.statistics import ClassStatistics, Spread
 
 _MOST_ROWS, _COMPONENTS, _NEIGHBOURS = 5000, 128, 5
+_LINEARISED_ROWS = 500
 _SUREST_SHARE = 0.25
 _FEWEST_ROWS, _DRAWS = 10, 40
 
 
-def infer_statistics(head: LinearHead, labels: Array, X_target: Any, rng: np.random.Generator) -> ClassStatistics:
+def infer_statistics(
+    head_for: Callable[[Any], LinearHead], labels: Array, X_target: Any, rng: np.random.Generator
+) -> ClassStatistics:
     """Where the source's classes probably lay.
 
     A penalised classifier's weights point from the middle of the classes towards each class. They tell neither where
@@ -33,6 +37,7 @@ def infer_statistics(head: LinearHead, labels: Array, X_target: Any, rng: np.ran
     X = X_target[sample_rows(X_target.shape[0], _MOST_ROWS, rng)]
     space = FeatureSpace.of(X, None, rng)
     X = space.check(X)
+    head = head_for(X[:: X.shape[0] // _LINEARISED_ROWS + 1])
     rows, logits = space.dense(X), head.logits(X)
     centred = rows - rows.mean(axis=0)
     axes = randomized_svd(centred, _COMPONENTS, n_iter=2, random_state=int(rng.integers(2**31)))[2]

@@ -11,11 +11,12 @@ import torch
 
 from osda import registry
 from osda.arrays import Array, chunks, sample_rows
+from osda.backbones.row_encoders import unreduced
 from osda.data.encoders import ImageEncoder
 from osda.data.images import ImageSet
 from osda.errors import InputError
 from osda.exporting.heads import TOLERANCE, made_up_rows
-from osda.exporting.inputs import image_backbone
+from osda.exporting.inputs import RowSteps, image_backbone
 from osda.exporting.module import AdaptedNetwork
 from osda.exporting.onnx_graph import Deployed, require_onnx, run_onnx, to_onnx
 from osda.model import Model, load
@@ -60,15 +61,25 @@ def export(
     metadata: dict[str, Any] = {"labels": network.labels, "method": registry.name_of(model.method)}
     if image_reader:
         metadata["preprocessing"] = asdict(image_reader.preprocessing)
+    elif (
+        RowSteps.of(model.encoder).is_raw
+        and (columns := getattr(unreduced(model.encoder), "columns", None)) is not None
+    ):
+        metadata["columns"] = np.asarray(columns).tolist()
     content = to_onnx(deployed, inputs[:3], metadata)
 
     # A lone item comes first, since a graph can work for one size of batch and not for another.
     batches = [inputs[:1], *(inputs[1:][chunk] for chunk in chunks(len(inputs) - 1, 16))]
     found = np.concatenate([probabilities for probabilities, _ in run_onnx(content, batches)])
-    with torch.no_grad():
-        # In float32: on some devices predict embeds in 16 bits, whose rounding is no fault of the file.
-        features = (network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches)
-        expected = model.method.predict_proba(images if model.method.raw_input else torch.cat(list(features)))
+    rows: Any
+    if not image_reader:
+        rows = RowSteps.of(model.encoder).features(inputs)
+    elif model.method.raw_input:
+        rows = images
+    else:  # in float32: on some devices predict embeds in 16 bits, whose rounding is no fault of the file
+        with torch.no_grad():
+            rows = torch.cat([network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches])
+    expected = model.method.predict_proba(rows)
     difference = float(np.abs(found - expected).max())
     if not difference <= TOLERANCE:
         raise InputError(

@@ -100,11 +100,11 @@ class Setup:
         if source.kind != "images":
             if self.tuning or raw_input == "images":
                 raise InputError(f"Only a network for images can be fine-tuned, and {source.name} holds none.")
-            if is_torch_module(choice.backbone):
+            if is_torch_module(choice.backbone) and not source.options.text_column:
                 return network_encoder(choice, source, shape, n_classes)[0]
             if flags := replace(choice, backbone=None).flags():
                 raise InputError(f"{listing(flags)} concern images, and {source.name} holds none.")
-            return fit_encoder(source, target, backbone=choice.backbone, raw_input=raw_input)
+            return fit_encoder(source, target, backbone=choice.backbone, raw_input=raw_input, device=self.device)
         reader = self.tuning or (self.method if raw_input else None)
         if reader is None:
             return fit_encoder(source, target, backbone=choice.for_images(source.items, n_classes))

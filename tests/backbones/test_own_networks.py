@@ -15,6 +15,7 @@ from torch import nn
 import osda
 from osda.backbones.checkpoint import CheckpointBackbone
 from osda.backbones.choice import BackboneChoice
+from osda.backbones.dense_top import DenseTop
 from osda.backbones.features import FeatureNetwork
 from osda.data.images import ImageSet
 
@@ -84,7 +85,23 @@ def test_maps_and_tokens_are_averaged_and_only_a_classifier_is_dropped():
         ImageSet([np.zeros((4, 4), np.uint8)]),
         BackboneChoice(nn.Sequential(nn.Flatten(), nn.Linear(48, 5))),
     )
-    assert [choice.for_images(images, n_classes).own.layer for n_classes in (3, 5)] == [None, "1"]
+    assert [choice.for_images(images, n_classes).own.layers for n_classes in (3, 5)] == [None, ("1", "1")]
+
+
+class Skipping(nn.Sequential):
+    def forward(self, x):
+        return self[2](self[1](self[0](x)) + x)
+
+
+def test_hidden_layers_on_an_embedding_belong_to_the_classifier():
+    torch.manual_seed(0)
+    narrowing = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Linear(32, 8), nn.BatchNorm1d(8), nn.Linear(8, 3)).eval()
+    top, features = DenseTop.find(narrowing, (4,)), torch.randn(5, 32)
+    assert (top.first, top.last) == ("2", "4")
+    np.testing.assert_allclose(
+        top.linearised(features.numpy()).logits(features.numpy()), narrowing[2:](features).detach(), atol=1e-5
+    )
+    assert DenseTop.find(Skipping(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 3)), (8,)).first == "2"
 
 
 def test_an_image_classifier_is_adapted_with_no_source(image_folders):

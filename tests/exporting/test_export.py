@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import pytest
 import timm
 import torch
@@ -38,9 +39,11 @@ def test_from_pixels_to_probabilities(run_osda, image_folders, tmp_path, monkeyp
 
 @pytest.mark.parametrize(("method", "settings"), [("softmax", {}), ("osbp", {"steps": 100, "hidden": 32})])
 def test_from_features_to_probabilities(method, settings, task, tmp_path):
-    model = osda.adapt((task.X, task.y), task.X_target, method=method, settings=settings)
+    source, target = (pd.DataFrame(rows * np.geomspace(1, 1e4, 16)).add_prefix("x") for rows in (task.X, task.X_target))
+    model = osda.adapt((source, task.y), target, method=method, settings=settings)
     osda.export(model, tmp_path / "model.onnx")
-    assert_as_predict(tmp_path / "model.onnx", model, task.X_target)
+    assert model.encoder.describe()["rescaled"] and np.allclose(model.onnx_inputs(target.iloc[:, ::-1]), target)
+    assert_as_predict(tmp_path / "model.onnx", model, target)
 
 
 def test_a_file_that_differs_from_predict_is_not_written(task, tmp_path, monkeypatch):

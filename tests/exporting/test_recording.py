@@ -28,6 +28,8 @@ def masked(X):
         ),
         lambda X: np.where((X > 0) & ~(X > 1), 2, np.clip(X, None, 0.5)).reshape(len(X), 2, 2).sum(axis=-1) / 3,
         lambda X: np.take_along_axis(X, np.argsort(-X, axis=1)[:, :2], axis=1) - np.sort(X, axis=1)[:, -2:],
+        lambda X: np.minimum.reduceat(X.take([3, 0, 1], axis=1), [0, 2], axis=1) * np.split(X, [1], axis=1)[0],
+        lambda X: np.subtract(*np.partition(X, 1, axis=1)[:, :2].T),
         masked,
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -59,6 +60,23 @@ def test_other_steps_are_passed_again_and_columns_match_by_name(task, tmp_path):
         osda.load(tmp_path / "run")
     with pytest.raises(osda.InputError, match="lacks the feature columns 'x3'"):
         osda.adapt(pipeline, target.drop(columns="x3"))
+
+
+def test_a_targets_labels_and_ids_are_never_inputs(task):
+    target = pd.DataFrame(task.X_target).add_prefix("x")
+    layer, labelled = linear_layer(task.X, task.y), target.assign(id=np.arange(180) * 2, label=np.arange(180) % 6)
+    answers = [osda.adapt(layer, table, classes=CLASSES).predict_proba(table) for table in (target, labelled)]
+    np.testing.assert_array_equal(*answers)
+
+
+def test_a_text_pipeline_reads_a_list_or_a_column():
+    rng = np.random.default_rng(0)
+    topics = np.repeat(["cards", "loans", "fraud"], 40)
+    subjects = [[topic] * 12 + [rng.choice(topics)] for topic in topics]
+    texts = [" ".join(f"{subject}{rng.integers(8)}" for subject in each) for each in subjects]
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts[:80], topics[:80])
+    model = osda.adapt(pipeline, pd.DataFrame({"message": texts, "intent": topics}))
+    assert hos(model, texts, topics) > 0.9
 
 
 def test_classes_rename_outputs_but_never_reorder_a_models_own_names(task):
