@@ -1,19 +1,21 @@
 """Known-class aware self-ensembling."""
 
 import copy
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from osda.arrays import sample_rows
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, NonNegative, Share
 from osda.contract.training_data import TrainingData
 from osda.errors import warn
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.batches import balancing_weights
-from osda.training.heads import Classifier, Dropout
+from osda.training.heads import Classifier
 from osda.training.losses import entropy
 
 
@@ -54,7 +56,7 @@ class KASE(NetworkEstimator):
     dropout: Share = 0.5
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
-        classes = nn.Sequential(Dropout(self.dropout), Classifier(width, self.hidden, n_classes))
+        classes = Classifier(width, self.hidden, n_classes, dropout=self.dropout)
         return nn.ModuleDict({"classes": classes, "unknown": Classifier(n_classes, 48, 24, 1)})
 
     def _answer(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
@@ -100,3 +102,11 @@ class KASE(NetworkEstimator):
 
         optimiser = self._optimiser(*student, self.head_.unknown)
         trainer.run(steps, Update(loss, optimiser, after=follow))
+        trainer.measure_statistics(teacher, _typical_rows(data))
+
+
+def _typical_rows(data: TrainingData) -> Any:
+    """A shuffled sample of the target, with a few source rows that steady the statistics of a tiny one."""
+    target, source = (X[sample_rows(len(X), most, data.rng)] for X, most in ((data.X_target, 2016), (data.X, 32)))
+    rows = np.concatenate([target, source]) if isinstance(target, np.ndarray) else target + source
+    return rows[data.rng.permutation(len(rows))]

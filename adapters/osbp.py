@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, NonNegative, Share
+from osda.contract.settings import Count, NonNegative, Positive, Share
 from osda.contract.training_data import TrainingData
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.batches import balancing_weights
@@ -25,14 +25,30 @@ def boundary_loss(logits: Tensor, boundary: float) -> Tensor:
 
 @parameters
 class OSBP(NetworkEstimator):
-    """A classifier and its features contest the probability that each target row is unknown."""
+    """A classifier and its features contest the probability that each target row is unknown.
+
+    The classifier has an output for unknown, and pulls every target row's probability of it towards ``boundary``. The
+    layers below get that gradient reversed, so they push each row to one side: onto a known class, or away from all.
+
+    Saito, Yamamoto, Ushiku and Harada, "Open Set Domain Adaptation by Backpropagation", ECCV 2018.
+
+    Parameters
+    ----------
+    boundary : float
+        The paper's t.
+    reversal : float
+        The strength that the reversed gradient rises to.
+    hidden, dropout
+        Of the two layers between the input, or the backbone, and the classifier.
+    """
 
     needs_target: ClassVar[bool] = True
 
+    learning_rate: Positive = 4e-3
     n_components: Count | None = 256
     boundary: Share = 0.5
     reversal: NonNegative = 1.0
-    hidden: Count = 256
+    hidden: Count = 128
     dropout: Share = 0.5
 
     def _build(self, width: int, n_classes: int) -> nn.Module:

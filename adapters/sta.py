@@ -98,7 +98,7 @@ class STA(NetworkEstimator):
             return (
                 functional.cross_entropy(logits, y)
                 + self.alignment_weight * alignment
-                + self.entropy_weight * weighted_mean(entropy(target_logits[:, :-1]), 1 - unknown)
+                + self.entropy_weight * weighted_mean(entropy(target_logits), 1 - unknown)
                 + self.unknown_weight * weighted_mean(-target_logits.log_softmax(dim=1)[:, -1], unknown)
             )
 

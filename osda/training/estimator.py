@@ -49,6 +49,8 @@ class NetworkEstimator(OpenSetEstimator):
         Train the backbone too, on augmented images. Otherwise the head trains on its cached embeddings.
     augmentation
         ``"auto"`` is ``"glyphs"`` for the small CNN, and ``"photos"`` otherwise.
+    noise : float
+        The augmentation of features: Gaussian noise on each column, as a share of a scaled row's typical length.
     device : str, optional
         By default CUDA or MPS when present.
     steps : int, optional
@@ -75,14 +77,15 @@ class NetworkEstimator(OpenSetEstimator):
     reads: ClassVar[tuple[str, ...]] = ("features", "images")
     quick_settings: ClassVar[Mapping[str, Any]] = {"steps": 2, "batch_size": 4}
     # By default training passes this often over the larger domain, within these bounds on the steps.
-    epochs: ClassVar[int] = 20
-    head_steps: ClassVar[tuple[int, int]] = (200, 1000)
+    epochs: ClassVar[int] = 5
+    head_steps: ClassVar[tuple[int, int]] = (300, 1500)
     finetune_steps: ClassVar[tuple[int, int]] = (300, 3000)
 
     backbone: Any = None
     finetune: bool = False
     image_size: Count | None = None
     augmentation: Literal["auto", "photos", "glyphs", "none"] = "auto"
+    noise: NonNegative = 0.0
     device: str | None = None
     steps: Count | None = None
     batch_size: Annotated[int, Ge(2)] = 32
@@ -193,7 +196,7 @@ class NetworkEstimator(OpenSetEstimator):
     def _trainer(self, data: TrainingData) -> Trainer:
         seed = int(data.rng.integers(2**63))
         if not self.tuned_:
-            return Trainer(seed, batch_size=self.batch_size, device=self.device)
+            return Trainer(seed, batch_size=self.batch_size, device=self.device, noise=self.noise * self.width_**0.5)
         usual = GLYPHS if isinstance(self.backbone_, SmallCNN) else PHOTOS
         images = ImageInput(self.backbone_.preprocessing, _AUGMENTATIONS.get(self.augmentation, usual))
         checkpoints = None

@@ -32,9 +32,10 @@ class Rows(Protocol):
 
 
 class TensorRows:
-    """Floats become float32. Other types, such as class codes and token numbers, are kept."""
+    """Floats become float32. Other types, such as class codes and token numbers, are kept. Views add ``noise``."""
 
-    def __init__(self, values: Array | Tensor, device: torch.device) -> None:
+    def __init__(self, values: Array | Tensor, device: torch.device, noise: float = 0.0) -> None:
+        self.noise = noise
         if isinstance(values, np.ndarray):
             values = torch.from_numpy(np.require(values, requirements="CW"))
         self.values = values.detach().to(device, torch.float32 if values.is_floating_point() else None)
@@ -46,7 +47,7 @@ class TensorRows:
         return lambda: self.values.index_select(0, torch.from_numpy(rows).to(self.values.device))
 
     def view(self, batch: Tensor) -> Tensor:
-        return batch
+        return batch.add(torch.randn_like(batch), alpha=self.noise) if self.noise else batch
 
 
 @dataclass(frozen=True)

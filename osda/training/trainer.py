@@ -59,6 +59,8 @@ class Trainer:
 
     Parameters
     ----------
+    noise
+        The augmentation of features: the deviation of the Gaussian noise that each view adds to every column.
     images
         How to read an ``ImageSet``. Needed only if one is passed.
     checkpoints
@@ -73,6 +75,7 @@ class Trainer:
         *,
         batch_size: int = 32,
         device: str | None = None,
+        noise: float = 0.0,
         images: ImageInput | None = None,
         checkpoints: Checkpoints | None = None,
         parallel: bool = False,
@@ -80,7 +83,7 @@ class Trainer:
         self.replicas = Replicas(parallel)  # first, since joining the others selects this process's GPU
         self.seed, self.batch_size, self.images = self.replicas.agreed(seed), batch_size, images
         self.device = choose_device(device)
-        self.checkpoints = checkpoints
+        self.noise, self.checkpoints = noise, checkpoints
         self._modules = nn.ModuleList()
         self._streams: list[Batches] = []
         self._stage = 0
@@ -113,7 +116,7 @@ class Trainer:
     ) -> Batches:
         """A stream over an array, a tensor or an ``ImageSet``, with labels or other ``columns`` beside it.
 
-        Each of the ``views`` of an image is augmented afresh. ``weights`` are the rows' chances of being drawn.
+        Each of the ``views`` of a row is augmented afresh. ``weights`` are the rows' chances of being drawn.
         """
         size = size or self.batch_size
         share = max(-(-size // self.replicas.count), min(size, _SMALLEST_SHARE))
@@ -154,9 +157,14 @@ class Trainer:
         self._modules.eval()
         return torch.cat([function(batch) for batch in plain_batches(X, self.images, self.device)])
 
+    def measure_statistics(self, module: nn.Module, X: Any) -> None:
+        """Set the statistics of ``module``'s batch normalisation from these rows, unaugmented and in this order."""
+        batches = (batch for batch in plain_batches(X, self.images, self.device) if len(batch) > 1)
+        torch.optim.swa_utils.update_bn(batches, module)
+
     def _rows(self, X: Any) -> Rows:
         if not isinstance(X, ImageSet):
-            return TensorRows(X, self.device)
+            return TensorRows(X, self.device, self.noise)
         if self.images is None:
             raise ValueError("A Trainer needs images=ImageInput(...) to read an ImageSet.")
         return ImageRows(X, self.images, self.device, self._pool)
