@@ -1,0 +1,163 @@
+"""Assign and transform iteratively."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from annotated_types import Ge, Le
+from pydantic import InstanceOf, NonNegativeInt
+from sklearn.base import clone
+
+from osda import registry
+from osda.arrays import Array, class_means, sample_rows
+from osda.contract.estimator import OpenSetEstimator, parameters
+from osda.contract.scores import Scores
+from osda.contract.settings import NonNegative, Positive, Share
+from osda.contract.training_data import UNLABELLED, TrainingData
+from osda.neighbours import nearest_others, squared_distances
+
+from .assignment import Locality, assign
+from .ati_space import ATISpace
+from .narrow_rows import NarrowRowLift
+from .one_vs_one import MARGIN_SCALE, OneVsOneMachines
+
+_MOST_TARGET_ROWS = 20_000
+_MOST_ROWS_WITH_LOCALITY = 3_000
+
+
+@parameters
+class ATI(OpenSetEstimator):
+    """Assigns target rows to source classes and maps the source towards them, in turns.
+
+    Panareda Busto and Gall, "Open Set Domain Adaptation", ICCV 2017. The defaults give ATI-lambda. The source's
+    unknowns are one more class, and a classifier is fitted on the mapped source.
+
+    Parameters
+    ----------
+    rho : float or None
+        A row is an outlier, and has no say in the map, if its squared distance to every class mean is above
+        ``rho * (largest + smallest)``. ``None`` gives plain ATI.
+    neighbours : {0, 1, 2}
+        Each row pays for differing from so many nearest rows: ATI-lambda-N1 and N2.
+    cover : bool
+        Every class must be given a target row.
+    rounds : int
+        The most updates of the source. With 0, the classifier is fitted on the unmapped source.
+    step : float
+        How far each update goes, from the identity to the least-squares map.
+    tolerance : float
+        The rounds end when the relative residual falls by less.
+    components : float
+        The share of the dimensions that the principal components keep.
+    classifier : str or estimator
+        ``"svm"`` for one-vs-one linear machines, or any method. ``"auto"`` is ``"svm"`` if there are examples of
+        unknowns, and otherwise ``"one-vs-set"`` with a ``far_pressure`` of 10.
+    C : float
+        The cost of a margin error in ``"svm"``, for rows of mean squared length 1.
+
+    Attributes
+    ----------
+    n_updates_ : int
+    outlier_share_ : float
+        Of the last assignment.
+    """
+
+    needs_target: ClassVar[bool] = True
+    min_classes: ClassVar[int] = 2
+    quick_settings: ClassVar[Mapping[str, Any]] = {"cover": False, "rounds": 1}
+
+    rho: Share | None = 0.5
+    neighbours: Annotated[int, Ge(0), Le(2)] = 0
+    cover: bool = True
+    rounds: NonNegativeInt = 4
+    step: Share = 0.66
+    tolerance: NonNegative = 0.01
+    components: Share = 0.33
+    classifier: str | InstanceOf[OpenSetEstimator] = "auto"
+    C: Positive = 2.0
+
+    def _fit(self, data: TrainingData) -> None:
+        classifier = self._new_classifier(data)
+        is_told = data.y_target != UNLABELLED
+        unknowns = data.X_unknown[: len(data.X_unknown) - np.sum(data.y_target == data.n_classes)]
+        y = np.append(data.y[: data.n_source], np.full(len(unknowns), data.n_classes))
+        most = _MOST_ROWS_WITH_LOCALITY if self.neighbours else _MOST_TARGET_ROWS
+        rows = np.union1d(sample_rows(len(is_told), most, data.rng), np.flatnonzero(is_told))
+        target, told = data.X_target[rows], data.y_target[rows]
+        source, lift = np.vstack([data.X[: data.n_source], unknowns]), NarrowRowLift.fit(data.X, data.y, data.rng)
+        self.map_, source = ATISpace.fit(source, target, self.components, lift)
+        target = self.map_(target)
+
+        # A class that only target labels name has no source rows to move.
+        classes, codes = np.unique(y, return_inverse=True)
+        usable = np.isin(told, [UNLABELLED, *classes])
+        fixed = np.where(told == UNLABELLED, UNLABELLED, np.searchsorted(classes, told))
+        source = self._transformed(source, codes, target[usable], fixed[usable])
+
+        X, y = np.vstack([source, target[is_told[rows]]]), np.append(y, told[is_told[rows]])
+        if classifier is None:
+            self.classifier_: Any = OneVsOneMachines.fit(X, y, self.C, data.rng)
+            self.threshold_, self.score_scale_ = 0.0, MARGIN_SCALE
+        else:
+            self.classifier_ = classifier.fit(X, y, X_target=target)
+            self.threshold_, self.score_scale_ = classifier.threshold_, classifier.score_scale_
+
+    def _score(self, X: Array) -> Scores:
+        if isinstance(self.classifier_, OneVsOneMachines):
+            return self.classifier_.scores(self.map_(X), len(self.classes_))
+        return Scores.concatenate(list(self.classifier_._score_chunks(self.map_(X))))
+
+    def _new_classifier(self, data: TrainingData) -> OpenSetEstimator | None:
+        has_unknowns = len(data.X_unknown) > 0
+        choice = self.classifier
+        if choice == "auto":
+            # The map draws known target rows past the far side of their class, so that plane is moved well out.
+            choice = "svm" if has_unknowns else registry.create("one-vs-set", far_pressure=10.0)
+        if choice == "svm":
+            return None
+        made: OpenSetEstimator = registry.create(choice) if isinstance(choice, str) else clone(choice)
+        unknowns = [data.n_classes] if has_unknowns else None
+        made.set_params(random_state=int(data.rng.integers(2**31)), source_unknown=unknowns, unknown_label=None)
+        if made.get_params().get("scaling") == "auto":  # it would take the components for mixed units, and whiten them
+            made.set_params(scaling="overall")
+        return made
+
+    def _transformed(self, source: Array, y: Array, target: Array, fixed: Array) -> Array:
+        n_classes, n_neighbours = y.max() + 1, min(self.neighbours, len(target) - 1)
+        near = nearest_others(target, n_neighbours)[1] if n_neighbours > 0 else None
+        semi_supervised = bool(np.any(fixed != UNLABELLED))
+        self.n_updates_, self.outlier_share_ = 0, 0.0
+        last_choice, last_residual = np.full(len(target), n_classes), np.inf
+        for round_ in range(self.rounds if len(target) else 0):
+            means = class_means(source, y, n_classes)
+            labelled_only = semi_supervised and round_ == 0
+            choice = fixed % (n_classes + 1) if labelled_only else self._assignment(means, target, fixed, near)
+            assigned = choice < n_classes
+            self.outlier_share_ = float(np.mean(~assigned))
+            if not assigned.any():
+                break
+            inward, outward = least_squares_update(means, target[assigned], choice[assigned])
+            moved = means + self.step * (means @ inward) @ outward
+            before, after = (np.linalg.norm(m[choice[assigned]] - target[assigned]) for m in (means, moved))
+            residual = after / before if before else 0.0
+            if residual > last_residual - self.tolerance or np.all((choice == last_choice)[assigned]):
+                break
+            source = source + self.step * (source @ inward) @ outward
+            self.n_updates_ += 1
+            if not labelled_only:
+                last_choice, last_residual = choice, float(residual)
+        return source
+
+    def _assignment(self, means: Array, target: Array, fixed: Array, near: Array | None) -> Array:
+        distances = squared_distances(target, means)
+        outlier = np.inf if self.rho is None else self.rho * (distances.max() + distances.min())
+        costs = np.column_stack([distances, np.full(len(target), outlier)])
+        costs[(fixed[:, None] != UNLABELLED) & (fixed[:, None] != np.arange(costs.shape[1]))] = np.inf
+        return assign(costs, None if near is None else Locality.of(near, squared_distances(means, means)), self.cover)
+
+
+def least_squares_update(means: Array, target: Array, choice: Array) -> tuple[Array, Array]:
+    """Thin factors of ``W - I``, for the ``W`` nearest the identity that minimises ``|means[choice] W - target|``."""
+    weights = np.sqrt(np.bincount(choice, minlength=len(means)))[:, None]
+    # The means of centred rows depend on each other but for rounding, which must not be inverted.
+    return np.linalg.pinv(weights * means, rtol=1e-4), weights * (class_means(target, choice, len(means)) - means)

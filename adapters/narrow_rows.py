@@ -1,0 +1,38 @@
+"""Rows of few columns, lifted to where class means, planes and angles can tell a new class from a known one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from osda.arrays import Array, class_means
+from osda.linear import Standardiser
+from osda.storage.state import stored
+
+FEWEST_WIDE_COLUMNS = 64
+_FREQUENCIES = 128
+_WIDTH_IN_CLASS_SPREADS = 3
+
+
+@stored
+@dataclass(frozen=True)
+class NarrowRowLift:
+    """Random Fourier features of a Gaussian kernel that is a few times as wide as a class."""
+
+    standardiser: Standardiser
+    frequencies: Array
+
+    @classmethod
+    def fit(cls, X: Array, y: Array, rng: np.random.Generator) -> "NarrowRowLift | None":
+        """``None`` for rows that are wide enough as they are."""
+        if X.shape[1] >= FEWEST_WIDE_COLUMNS:
+            return None
+        standardiser = Standardiser.fit(X)
+        rows = standardiser(X.astype(np.float64))
+        within = np.mean((rows - class_means(rows, y, y.max() + 1)[y]) ** 2, axis=0)
+        # A column that is constant within each class would otherwise get no width at all.
+        widths = _WIDTH_IN_CLASS_SPREADS * np.sqrt(len(within) * np.maximum(within, within.mean() / 10 or 0.01))
+        return cls(standardiser, rng.normal(size=(len(widths), _FREQUENCIES)) / widths[:, None])
+
+    def __call__(self, X: Array) -> Array:
+        angles = self.standardiser(X) @ self.frequencies
+        return np.hstack([np.cos(angles), np.sin(angles)])

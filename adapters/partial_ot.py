@@ -1,0 +1,132 @@
+"""Unbalanced optimal transport from the target to the source's classes."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from annotated_types import Ge
+from pydantic import NonNegativeInt
+from scipy.special import logsumexp, softmax
+
+from osda.arrays import Array, class_means, sample_rows, unit
+from osda.contract.estimator import OpenSetEstimator, parameters
+from osda.contract.scores import Scores
+from osda.contract.settings import Positive, Share
+from osda.contract.training_data import TrainingData
+from osda.linear import Standardiser
+
+from .narrow_rows import NarrowRowLift
+
+_MOST_TARGET_ROWS = 20_000
+# A smaller target says too little about its own mean, or about where its rows fall into two groups.
+_FEW_ROWS = 20
+_LOPSIDED = 0.5
+_APART_BELOW = 0.47
+_STRAY_DEVIATIONS = 4
+_NEVER_MOVED_BELOW = 0.3
+
+
+@parameters
+class PartialOT(OpenSetEstimator):
+    """Transports the target to the source's class prototypes, and calls unknown the rows that stay behind.
+
+    The transport is entropic and unbalanced: Chizat, Peyré, Schmitzer and Vialard, "Scaling Algorithms for Unbalanced
+    Transport Problems", 2018. A row's unknown score is its cosine cost of reaching a class, net of the class's dual
+    potential. The mass that the row sends falls exponentially with it.
+
+    Parameters
+    ----------
+    entropy : float
+        The weight of the entropic term.
+    row_penalty, class_penalty : float
+        The cost of a row sending, and of a class receiving, other than its even share of mass.
+    rounds : int
+        Updates of the prototypes.
+    step : float
+        How far a prototype lies from its source mean towards the mean of the rows that reach it.
+    """
+
+    needs_target: ClassVar[bool] = True
+    quick_settings: ClassVar[Mapping[str, Any]] = {"rounds": 1}
+
+    entropy: Annotated[float, Ge(0.005)] = 0.03  # below that, exp(-cost / entropy) leaves double precision
+    row_penalty: Positive = 0.1
+    class_penalty: Positive = 0.03
+    rounds: NonNegativeInt = 3
+    step: Share = 0.5
+
+    def _fit(self, data: TrainingData) -> None:
+        source, target = data.X, data.X_target[sample_rows(len(data.X_target), _MOST_TARGET_ROWS, data.rng)]
+        self.lift_ = NarrowRowLift.fit(source, data.y, data.rng)
+        self.standardiser_ = None if self.lift_ else _shared_standardiser(source, data.y, target)
+        source, target = self._directions(source), self._directions(target)
+        self.prototypes_ = anchors = unit(class_means(source, data.y, data.n_classes))
+        for round_ in range(self.rounds + 1):
+            self.potentials_ = self._class_potentials(1 - target @ self.prototypes_.T)
+            scores = self._transport(target)
+            self.threshold_ = unmoved_cut(scores.unknown, self._transport(source).unknown)
+            if round_ < self.rounds:
+                moved = scores.unknown <= self.threshold_
+                classes = scores.known[moved].argmax(axis=1)
+                counts = np.bincount(classes, minlength=data.n_classes)[:, None]
+                step = self.step * counts / (counts + 1)  # a lone row must not drag a prototype onto itself
+                reached = unit(class_means(target[moved], classes, data.n_classes))
+                self.prototypes_ = unit((1 - step) * anchors + step * reached)
+        self.score_scale_ = 0.05
+
+    def _score(self, X: Array) -> Scores:
+        return self._transport(self._directions(X))
+
+    def _directions(self, X: Array) -> Array:
+        mapping: Any = self.lift_ or self.standardiser_
+        return unit(mapping(X))
+
+    def _class_potentials(self, costs: Array) -> Array:
+        """The classes' dual potentials, about their mean. They fix the plan's row for any row of costs."""
+        from ot.unbalanced import sinkhorn_unbalanced
+
+        rows, classes = (np.full(size, 1 / size) for size in costs.shape)
+        penalties = (self.row_penalty, self.class_penalty)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            _, log = sinkhorn_unbalanced(rows, classes, costs.astype(np.float64), self.entropy, penalties, log=True)
+        potentials: Array = self.entropy * (log["logv"] - log["logv"].mean())
+        return potentials
+
+    def _transport(self, directions: Array) -> Scores:
+        gains = (self.potentials_ + directions @ self.prototypes_.T - 1) / self.entropy
+        return Scores(softmax(gains, axis=1), -self.entropy * logsumexp(gains, axis=1))
+
+
+def unmoved_cut(costs: Array, source_costs: Array) -> float:
+    """The cost above which a row counts as left behind.
+
+    Otsu's cut splits any sample in two. It stands if the dearer group is far less similar to the prototypes than the
+    cheaper one. Otherwise the target may hold no unknowns, and only strays from the cheaper group are left behind.
+    A row far less similar than the source's own rows is always left behind, for the target may hold no knowns.
+    """
+    source_similarity = 1 - float(np.median(source_costs))
+    if len(costs) < _FEW_ROWS:
+        return 1 - _APART_BELOW * source_similarity
+    ordered, n_low = np.sort(costs), np.arange(1, len(costs))
+    split = 1 + np.argmax(np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (n_low * n_low[::-1]))
+    cheap, dear = ordered[:split], ordered[split:]
+    cut = (cheap[-1] + dear[0]) / 2
+    if 1 - dear.mean() >= _APART_BELOW * (1 - cheap.mean()):
+        cut = max(cut, cheap.mean() + _STRAY_DEVIATIONS * cheap.std())
+    return float(min(cut, 1 - _NEVER_MOVED_BELOW * source_similarity))
+
+
+def _shared_standardiser(source: Array, y: Array, target: Array) -> Standardiser:
+    """Evens out the columns without blowing up nearly constant ones, and centres both domains on the target.
+
+    A target that is mostly one class would lose it to its own mean, so it is centred on the source's.
+    """
+    mean = source.mean(axis=0, dtype=np.float64)
+    offset = target.mean(axis=0, dtype=np.float64) - mean
+    deviation = np.sqrt(source.var(axis=0, dtype=np.float64) + target.var(axis=0, dtype=np.float64) + offset**2)
+    deviation += 0.3 * np.median(deviation[deviation > 0]) if deviation.any() else 1.0
+    means = (class_means(source, y, y.max() + 1) - mean) / deviation
+    towards_a_class = np.max(means @ (offset / deviation) / np.maximum(np.sum(means**2, axis=1), 1e-12))
+    trust = len(target) / (len(target) + _FEW_ROWS) * (towards_a_class < _LOPSIDED)
+    return Standardiser(mean + trust * offset, deviation)
