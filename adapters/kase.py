@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from osda.arrays import sample_rows
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, NonNegative, Share
+from osda.contract.settings import Count, NonNegative, Positive, Share
 from osda.contract.training_data import TrainingData
 from osda.errors import warn
 from osda.training import NetworkEstimator, Trainer, Update
@@ -41,22 +41,44 @@ def stand_ins(x: Tensor, y: Tensor) -> Tensor:
 
 @parameters
 class KASE(NetworkEstimator):
-    """A student learns to be unsure of unknowns, and to agree with its own running average on the target."""
+    """A student learns to be unsure of unknowns, and to agree with its own running average on the target.
+
+    The student names the known source rows and maximises its entropy on the unknown ones, and a small binary head
+    learns to tell the two apart by the student's output. On the target, the student is pulled towards a teacher that
+    sees another view of each row. The teacher and the binary head give the answer.
+
+    Lian, Li, Chen and Duan, "Known-class Aware Self-ensemble for Open Set Domain Adaptation", arXiv 1905.01068.
+
+    Parameters
+    ----------
+    entropy_weight, consistency_weight, balance_weight : float
+        Of the entropy of unknowns, of the squared difference from the teacher, and of the class-balance loss.
+    weighting
+        A target row's weight in that difference, from the teacher's entropy H: ``"published"`` is exp(H / K), which
+        grows with it, and ``"decreasing"`` is exp(-H).
+    teacher_decay : float
+        The share of its weights that the teacher keeps at each step. It is lowered so that the teacher remembers at
+        most a tenth of the run.
+    hidden : int
+        The width of the hidden layer.
+    """
 
     needs_target: ClassVar[bool] = True
     min_classes: ClassVar[int] = 2
+    head_steps: ClassVar[tuple[int, int]] = (400, 1500)
 
+    learning_rate: Positive = 2e-3
+    noise: NonNegative = 0.11
     n_components: Count | None = 256
     entropy_weight: NonNegative = 1.0
-    consistency_weight: NonNegative = 1.0
+    consistency_weight: NonNegative = 10.0
     balance_weight: NonNegative = 0.1
     weighting: Literal["published", "decreasing", "none"] = "published"
     teacher_decay: Share = 0.99
-    hidden: Count = 256
-    dropout: Share = 0.5
+    hidden: Count = 128
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
-        classes = Classifier(width, self.hidden, n_classes, dropout=self.dropout)
+        classes = Classifier(width, self.hidden, n_classes)
         return nn.ModuleDict({"classes": classes, "unknown": Classifier(n_classes, 48, 24, 1)})
 
     def _answer(self, vectors: Tensor) -> tuple[Tensor, Tensor]:

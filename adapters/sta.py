@@ -7,13 +7,14 @@ import torch
 from scipy.cluster.vq import kmeans
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.functional import softplus
 
 from osda.arrays import Array
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, NonNegative, Share
+from osda.contract.settings import Count, NonNegative, Positive, Share
 from osda.contract.training_data import TrainingData
 from osda.training import NetworkEstimator, Trainer, Update
-from osda.training.batches import balancing_weights
+from osda.training.batches import Batches, balancing_weights
 from osda.training.heads import Classifier
 from osda.training.losses import entropy, reverse_gradient, weighted_mean
 from osda.training.schedules import ramp
@@ -29,17 +30,37 @@ def clear_cases(similarity: Array) -> tuple[Array, Array]:
 
 @parameters
 class STA(NetworkEstimator):
-    """Separates known from unknown target rows, coarsely and then finely, and aligns only the known ones."""
+    """Separates known from unknown target rows, coarsely and then finely, and aligns only the known ones.
+
+    Binary classifiers, one per class, say how like a known class each target row is. A separator trained on the clear
+    cases gives every row a probability w of being unknown. The classifier then learns the source, an extra class from
+    the target weighted by w, and features in which a discriminator cannot tell the source from the target weighted
+    by 1 - w.
+
+    Liu, Cao, Long, Wang and Yang, "Separate to Adapt: Open Set Domain Adaptation via Progressive Separation",
+    CVPR 2019.
+
+    Parameters
+    ----------
+    unknown_weight : float
+        Of the extra class's loss. Raise it to reject more.
+    alignment_weight, entropy_weight : float
+        Of the adversarial loss, and of the entropy of the likely known target rows.
+    hidden, dropout
+        Of the hidden layer of each head.
+    """
 
     needs_target: ClassVar[bool] = True
     min_classes: ClassVar[int] = 2
 
+    learning_rate: Positive = 4e-3
+    noise: NonNegative = 0.12
     n_components: Count | None = 256
     unknown_weight: NonNegative = 0.1
     alignment_weight: NonNegative = 0.3
     entropy_weight: NonNegative = 0.1
-    hidden: Count = 256
-    dropout: Share = 0.0
+    hidden: Count = 128
+    dropout: Share = 0.5
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         return Classifier(width, self.hidden, n_classes + 1, dropout=self.dropout, slope=0.2)
@@ -51,9 +72,11 @@ class STA(NetworkEstimator):
         weights = self._separate_finely(trainer, vectors, similarity, min(steps // 4 + 1, 200))
         self._adapt(trainer, source, trainer.batches(data.X_target, weights), steps)
 
-    def _separate_coarsely(self, trainer, data, source, steps):
+    def _separate_coarsely(
+        self, trainer: Trainer, data: TrainingData, source: Batches, steps: int
+    ) -> tuple[Tensor, Array]:
         """Train a binary classifier per class. Gives the target's vectors, and each one's largest probability."""
-        binary = trainer.add(self._binary(data.n_classes))
+        binary = trainer.add(Classifier(self.width_, self.hidden, data.n_classes, dropout=self.dropout, slope=0.2))
 
         def loss(progress: float) -> Tensor:
             x, y = next(source)
@@ -63,9 +86,6 @@ class STA(NetworkEstimator):
         trainer.run(steps, Update(loss, self._optimiser(self.body_, binary)), name="Separating")
         vectors = trainer.outputs(self.body_, data.X_target)
         return vectors, trainer.outputs(binary, vectors).amax(dim=1).sigmoid().cpu().numpy()
-
-    def _binary(self, K):
-        return Classifier(self.width_, self.hidden, K, dropout=self.dropout, slope=0.2)
 
     def _separate_finely(self, trainer: Trainer, vectors: Tensor, similarity: Array, steps: int) -> Tensor:
         """Train the known/unknown separator on the clear cases. Gives each target row's probability of unknown."""
@@ -84,7 +104,7 @@ class STA(NetworkEstimator):
         trainer.run(steps, Update(loss, self._optimiser(separator)), name="Refining")
         return trainer.outputs(separator, vectors)[:, 0].sigmoid()
 
-    def _adapt(self, trainer, source, target, steps: int) -> None:
+    def _adapt(self, trainer: Trainer, source: Batches, target: Batches, steps: int) -> None:
         discriminator = trainer.add(Classifier(self.hidden, 64, 1, batch_norm=False, slope=0.2))
 
         def loss(progress: float) -> Tensor:
@@ -92,9 +112,7 @@ class STA(NetworkEstimator):
             features = self.head_.features(self.body_(torch.cat([x, x_target])))
             logits, target_logits = self.head_.output(features).chunk(2)
             as_source, as_target = discriminator(reverse_gradient(features, ramp(progress)))[:, 0].chunk(2)
-            alignment = functional.softplus(-as_source).mean() + weighted_mean(
-                functional.softplus(as_target), 1 - unknown
-            )
+            alignment = softplus(-as_source).mean() + weighted_mean(softplus(as_target), 1 - unknown)
             return (
                 functional.cross_entropy(logits, y)
                 + self.alignment_weight * alignment
