@@ -140,12 +140,14 @@ def on_file_operations(action: Callable[[], object]) -> None:
 def arm_stop(stop: str, share: float, seconds: float, n_operations: int) -> None:
     """Time is the process's own CPU time, so that the moments do not depend on what else the computer is doing."""
 
-    def kill(*_: object) -> None:
-        os.kill(os.getpid(), signal.SIGKILL)
+    countdown = iter(range(int(share * n_operations), -1, -1))
+
+    def kill_at_zero() -> None:
+        if not next(countdown):
+            os.kill(os.getpid(), signal.SIGKILL)
 
     if stop == STOPS[1]:
-        countdown = iter(range(int(share * n_operations), -1, -1))
-        on_file_operations(lambda: next(countdown) or kill())
+        on_file_operations(kill_at_zero)
     else:
         # Left to its default, the timer's signal ends the process as abruptly as SIGKILL, even inside a library.
         signal.signal(signal.SIGPROF, signal.SIG_DFL if stop == STOPS[0] else signal.default_int_handler)

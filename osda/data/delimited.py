@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,6 +18,7 @@ from osda.errors import InputError, note
 
 _LEAST_HEAD_ROWS, _HEAD_CHARACTERS = 20, 2**19
 _DELIMITERS = "\t;|,"
+_NO_DELIMITER = "\x1f"  # for a table of one column, whose lines are its cells
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|")
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _WRITTEN_WITH = {
@@ -33,53 +35,82 @@ def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
     with open_text(path) as file:
         lines = list(islice(file, _LEAST_HEAD_ROWS))
         lines += file.readlines(_HEAD_CHARACTERS)[: HEAD_ROWS - _LEAST_HEAD_ROWS]
-    heads = {mark: list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in _DELIMITERS}
-    delimiter = max(heads, key=lambda mark: _regularity(heads[mark]))
-    if not _regularity(heads[delimiter]):
-        delimiter = "\t" if ".tsv" in path.name.lower() else ","
-    header, names = find_header(str(path), heads[delimiter])
-    body = heads[delimiter][header + 1 :]
+    delimiter = _delimiter(lines)
+    dialect = {"delimiter": delimiter, "quoting": _quoting(path, delimiter), "skipinitialspace": True}
+    head = list(csv.reader(lines, **dialect))  # type: ignore[arg-type]
+    header, names = find_header(str(path), head)
+    body = head[header + 1 :]
     names += [""] * (max((len(row) for row in body if not any(row[len(names) :])), default=0) - len(names))
-    decimal = _decimal_mark(body, delimiter)
+    votes = _votes(body)
+    has_commas = votes[","] > votes["."] or (not votes["."] and votes[".,"] and delimiter == ";")
+    decimal = "," if has_commas else "."
     wanted = set(map(column_key, as_typed))
-    verbatim = {
-        place for place, name in enumerate(names) if has_usual_name(name) or (wanted and column_key(name) in wanted)
-    }
-    textual = verbatim | {0} | _columns_with_words(body)
+    verbatim = {place for place, name in enumerate(names) if has_usual_name(name) or column_key(name) in wanted}
+    textual = dict.fromkeys(verbatim | {0} | _columns_with_words(body), object)
+    frame = _read_body(path, header + 1, len(names), dtype=textual, decimal=decimal, **dialect)
+    if has_commas:
+        note(f"{path}: numbers have decimal commas.")
+    if has_commas or votes["."]:
+        for place, dtype in enumerate(frame.dtypes):
+            if dtype.kind == "O" and (place not in verbatim or column_key(names[place]) == "y"):  # y may be a position
+                frame[place] = _with_decimal_points(frame[place], decimal)
+    frame.columns, frame.index = pd.Index(names), frame.index + header + 2
+    return without_blanks(frame)
+
+
+def _read_body(path: Path, start: int, width: int, **options: Any) -> pd.DataFrame:
     try:
         with open_text(path) as file, warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             warnings.simplefilter("error", pd.errors.ParserWarning)
-            frame = pd.read_csv(
+            return pd.read_csv(
                 file,
-                sep=delimiter,
                 header=None,
-                names=range(len(names)),
+                names=range(width),
                 index_col=False,
-                skiprows=header + 1,
+                skiprows=start,
                 skip_blank_lines=False,
-                skipinitialspace=True,
-                decimal=decimal,
-                dtype=dict.fromkeys(textual, object),
                 keep_default_na=False,
                 na_values=[""],
-                low_memory=len(names) < 1000,  # the pieces of a wide table are too short to be quick
+                low_memory=width < 1000,  # the pieces of a wide table are too short to be quick
+                **options,
             )
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         reason = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         if isinstance(error, Warning):
-            reason = f"Row {header + 2} has more cells than the header"
+            reason = f"Row {start + 1} has more cells than the header"
         raise InputError(
-            f"{path} is not a regular table: {reason}. Put double quotes around a cell that holds {delimiter!r}, "
-            "and close every quote."
+            f"{path} is not a regular table: {reason}. Put double quotes around a cell that holds "
+            f"{options['delimiter']!r}."
         ) from error
-    if decimal == ",":
-        note(f"{path}: numbers have decimal commas.")
-    if decimal == "," or _votes(body)["."]:
-        for place, dtype in enumerate(frame.dtypes):
-            if dtype.kind == "O" and not (place in verbatim and column_key(names[place]) != "y"):
-                frame[place] = _with_decimal_points(frame[place], decimal)
-    frame.columns, frame.index = pd.Index(names), frame.index + header + 2
-    return without_blanks(frame)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that gives most rows the same width. Unlike ``csv.Sniffer``, this allows for a title."""
+    if lines and re.fullmatch(r'"?\w+"?\s*', lines[0]) and has_usual_name(lines[0].strip('"\n ')):
+        return _NO_DELIMITER
+    shares = {mark: _regularity(list(csv.reader(lines, delimiter=mark, skipinitialspace=True))) for mark in _DELIMITERS}
+    if any(shares.values()):
+        return max(shares, key=shares.__getitem__)
+    return " " if _regularity([line.split() for line in lines]) == 1 else ","
+
+
+def _quoting(path: Path, delimiter: str) -> int:
+    """A stray quote would swallow the rows up to the next one. TSV files often do not treat quotes as special."""
+    with open_text(path) as file:
+        if not any(line.count('"') % 2 for line in file):
+            return csv.QUOTE_MINIMAL
+    with open_text(path) as file:
+        rows, last_line = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True), 0
+        try:
+            for _ in rows:
+                last_line = rows.line_num
+        except csv.Error as error:
+            if delimiter in ("\t", _NO_DELIMITER):
+                return csv.QUOTE_NONE
+            raise InputError(
+                f'{path}: line {last_line + 1} has a stray quote. Close it, or write it as "" in a quoted cell.'
+            ) from error
+    return csv.QUOTE_MINIMAL
 
 
 def _regularity(rows: list[list[str]]) -> float:
@@ -101,13 +132,6 @@ def _votes(rows: list[list[str]]) -> Counter[str]:
         if len(marks) == 1 or "," in cell:
             votes[marks] += 1
     return votes
-
-
-def _decimal_mark(rows: list[list[str]], delimiter: str) -> str:
-    votes = _votes(rows)
-    if votes[","] or votes["."]:
-        return "," if votes[","] > votes["."] else "."
-    return "," if votes[".,"] and delimiter == ";" else "."
 
 
 def _with_decimal_points(column: pd.Series, decimal: str) -> pd.Series:

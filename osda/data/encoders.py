@@ -49,7 +49,10 @@ def fit_encoder(
             names = list((source if source.kind == "table" else target).items)
             source, target = as_table(source, names), as_table(target, names)
         if target.kind != source.kind:
-            raise InputError(f"{source.name} holds {KINDS[source.kind]}, but {target.name} holds {KINDS[target.kind]}.")
+            raise InputError(
+                f"{source.name} holds {KINDS[source.kind]}, but {target.name} holds {KINDS[target.kind]}. "
+                "Pass both in the same form."
+            )
     if raw_input == "text":
         return TableEncoder.of_text(source, backbone=None)
     if source.kind == "images":

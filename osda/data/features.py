@@ -33,19 +33,23 @@ def choose_features(source: Dataset, target: Dataset | None) -> FeatureColumns:
     unused: dict[str, list[str]] = defaultdict(list)
     has_x = "x" in map(column_key, contents)
     for column, content in list(contents.items()):
-        if reason := _objection(column, content, source.items[column], has_x):
+        if reason := _objection(column, content, has_x):
             unused[reason].append(column)
             del contents[column]
     columns = [*in_order(contents), *([text] if text else [])]
     if target is not None and columns:
         columns = _shared(columns, source, target)
-    if source.labels is not None:
-        codes = pd.factorize(source.labels)[0]
-        discrete = [column for column in columns if contents.get(column) in ("whole numbers", "categories")]
-        copies = [column for column in discrete if _restates(source.items[column], codes)]
-        if copies and len(copies) < len(columns):
-            unused["they restate the label"] = copies
-            columns = [column for column in columns if column not in copies]
+    counts = [column for column in columns if contents.get(column) == "whole numbers"]
+    discrete = counts + [column for column in columns if contents.get(column) == "categories"]
+    codes = np.zeros(len(source), dtype=int) if source.labels is None else pd.factorize(source.labels)[0]
+    suspects = {
+        "row counters": {column for column in counts if is_counter(source.items[column])},
+        "copies of the label": {column for column in discrete if _restates(source.items[column], codes)},
+    }
+    for reason, found in suspects.items():
+        if found and len(found) < len(columns):  # if there is nothing else, they are what the user meant
+            unused[reason] = in_order(found)
+            columns = [column for column in columns if column not in found]
     left_out = "; ".join(f"{listing(names, 4)} ({reason})" for reason, names in unused.items())
     if not columns:
         raise InputError(
@@ -61,14 +65,14 @@ def choose_features(source: Dataset, target: Dataset | None) -> FeatureColumns:
     )
 
 
-def _objection(name: str, content: Content, cells: pd.Series, has_x: bool) -> str | None:
+def _objection(name: str, content: Content, has_x: bool) -> str | None:
     if content == "measurements":
         return None
     if content not in ("whole numbers", "categories"):
         return {"nothing": "empty", "names": "ids", "prose": "free text"}.get(content, content)
     if is_label_name(name) and not (has_x and column_key(name) == "y"):
         return "named as labels"
-    return "ids" if is_id_name(name) or (content == "whole numbers" and is_counter(cells)) else None
+    return "ids" if is_id_name(name) else None
 
 
 def _restates(cells: pd.Series, label_codes: Array) -> bool:

@@ -76,7 +76,7 @@ def _sums_up(frame: pd.DataFrame) -> bool:
         total = np.nansum(values[:-1])
         if np.isclose(values[-1], [total, total / (len(values) - 1)], rtol=0.01).any():
             return True
-    return frame.empty
+    return bool(frame.empty)
 
 
 def _is_data(names: list[str], below: Sequence[Sequence[str]]) -> bool:

@@ -126,7 +126,7 @@ class TableEncoder(Encoder):
         if self.scaling:
             numbers = _numbers(dataset, self.numeric)
             gaps = np.isnan(numbers)
-            empty = gaps.all(axis=1)
+            empty &= gaps.all(axis=1)
             if gappy := [self.numeric[column] for column in np.flatnonzero(gaps[~empty].any(axis=0))]:
                 warn(f"{dataset.name}: {gaps[~empty].sum():,} empty cell(s) get the median: {listing(gappy, 3)}.")
             X[:, :start] = self.scaling(numbers)

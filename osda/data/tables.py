@@ -43,6 +43,8 @@ def from_frame(name: str, frame: pd.DataFrame, role: Role, options: ReadOptions)
 
 def labels_in(name: str, column: pd.Series, check: bool) -> Array:
     """A column as labels. ``check`` refuses one of measurements or ids."""
+    if column.dtype == bool:
+        return np.asarray(column)
     codes, distinct = distinct_cells(column)
     n_classes, n_rows = len(distinct) - 1, int((codes >= 0).sum())
     if check and n_classes > min(_MOST_LONE_CLASSES, n_rows / 2):

@@ -11,7 +11,7 @@ from osda.arrays import Array
 from osda.data.dataset import Dataset, ReadOptions, row_numbers
 from osda.data.images import is_image_name
 from osda.data.loader import read
-from osda.errors import InputError, listing
+from osda.errors import InputError, listing, note
 from osda.labels import is_missing, merge_spellings
 
 
@@ -39,6 +39,9 @@ def labels_for(ids: Array, truth: Any, options: ReadOptions) -> Array:
             "Keep one row for each."
         )
     rows = _rows(ours, pairs["id"].to_numpy(object))
+    if (rows < 0).all() and np.array_equal(ours, row_numbers(len(dataset))):
+        note(f"The items have no ids, so the rows of {dataset.name} are taken in order.")
+        return labels
     if (rows < 0).all():
         raise InputError(
             f"No id in {dataset.name} ({listing(dataset.ids[:2])}) matches an item's ({listing(ids[:2])}). "

@@ -109,6 +109,7 @@ IDS = np.array(["x/a.jpg", "x/b.jpg", "y/c.jpg"], dtype=object)
         (IDS, "id,label\nc,dog\nb,\na,cat\na,cat\n", ["cat", None, "dog"]),
         (IDS, "label\ncat\nNA\ndog\n", ["cat", "NA", "dog"]),
         (row_numbers(3), "item,digit\n2,7\n0,7\n1,9\n", [7, 9, 7]),
+        (row_numbers(3), "phrase,label\nhello,a\nbye,b\nhi,a\n", ["a", "b", "a"]),
         (row_numbers(3), "text,category\nhow are you,a\nwho are you,b\nwhere is it,a\n", ["a", "b", "a"]),
     ],
 )

@@ -132,7 +132,8 @@ def test_a_windows_export_gives_the_clean_files_predictions(task, tmp_path):
         ("a.csv", b"5.1,3.5,setosa\n4.9,3.0,setosa\n", "has no header"),
         ("a.csv", b"x,x,label\n1.5,2,cat\n", "several columns named 'x'"),
         ("a.csv", b"x,label\n1.5,cat\n2.5,dog\n3.5,cat\n4.5,dog\n1,5,cat\n", "line 6"),
-        ("a.csv", b'x,label\n1.5,cat\n2.5,"dog\n', "close every quote"),
+        ("a.csv", b'x,label\n1.5,cat\n2.5,"dog\n', "line 3 has a stray quote"),
+        ("a.csv", b'x,label\n1.5,"cat\n2.5,dog\n3.5,"red fox"\n', "line 2 has a stray quote"),
         ("a.csv", b'x,label\n"1,234",cat\n"2,500",dog\n', "row 2, column 'x' holds '1,234'"),
         ("a.csv", b"Title\nx,label\n1.5,cat\n\ninf,dog\n", "row 5, column 'x' holds 'inf'"),
         ("a.csv", b"x,label\nkg,\n1.5,cat\n2.5,dog\n", "row 2, column 'x' holds 'kg'"),
@@ -165,9 +166,27 @@ def test_numbers_can_name_columns(tmp_path, header):
     assert read(tmp_path / "a.csv", "target").items.shape == (2, 8)
 
 
+def test_spaces_can_separate_columns(tmp_path):
+    (tmp_path / "a.txt").write_text("a b label\n1.5  2.5 x\n3.5 4.5 y\n")
+    assert contents(tmp_path / "a.txt")[2].tolist() == [[1.5, 2.5], [3.5, 4.5]]
+
+
 def test_a_class_named_total_is_not_a_row_of_totals(tmp_path):
     (tmp_path / "a.csv").write_text("label,x\ndate,1.5\nshop,2.5\ntotal,9.5\n")
     assert contents(tmp_path / "a.csv")[1] == ["date", "shop", "total"]
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\nhi, there\nyes; no\n"a, b"\n', ["hi, there", "yes; no", "a, b"]),
+        ('id\ttext\n1\t"open\n2\ta 5" nail\n3\tend\n', ['"open', 'a 5" nail', "end"]),
+        ('id,text\n1,"two\nlines"\n2,"say ""hi"""\n', ["two\nlines", 'say "hi"']),
+    ],
+)
+def test_separators_and_quotes_in_text_lose_no_row(tmp_path, content, texts):
+    (tmp_path / "a.txt").write_text(content)
+    assert read(tmp_path / "a.txt", "target").items["text"].tolist() == texts
 
 
 def test_lists_and_objects_become_columns():
