@@ -1,0 +1,65 @@
+"""A network and the rule on its outputs, as one torch module."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor, nn
+
+from osda.arrays import Array
+from osda.backbones.pixels import PixelBackbone
+from osda.errors import InputError
+from osda.exporting.recording import indexable, record
+from osda.recognizers.neural.judge import Judge, Outputs
+from osda.recognizers.neural.network import NeuralRecognizer
+from osda.training.bodies import Body
+from osda.training.seeding import seeded
+
+# Recording takes any axis of this length for the batch, so it is a number that no width or count is likely to be.
+_RECORDED_ROWS = 307
+
+
+class JudgedNetwork(nn.Module):
+    """From features or normalised images to ``predict_proba``'s columns."""
+
+    def __init__(self, network: NeuralRecognizer) -> None:
+        super().__init__()
+        self.network, self.parts = network, nn.ModuleList([network.body_, network.head_])
+        self.frozen: nn.Module = nn.Identity()
+        self.rule: nn.Module = nn.Identity()
+        if isinstance(network.backbone_, PixelBackbone):
+            self.frozen = nn.Flatten()
+        elif network.backbone_ is not None and not network.tuned_:
+            with seeded(0):
+                self.frozen = Body(network.backbone_.network())
+        reduction = network.space_.reduction if network.backbone_ is None else None
+        self.register_buffer("reduction", None if reduction is None else torch.tensor(reduction))
+
+    @classmethod
+    def of(cls, judge: Judge, network: NeuralRecognizer, columns: Array | None = None) -> nn.Module:
+        check_is_fitted(judge)
+        if network.raw_input == "text":
+            raise InputError("A method that reads words has no form in torch or ONNX. Use `osda predict`.")
+        module = cls(copy.deepcopy(network)).cpu().float().eval().requires_grad_(False)
+        reading = network.backbone_ and network.backbone_.preprocessing
+        shape = (len(reading.mean), reading.size, reading.size) if reading else (network.n_features_in_,)
+        logits, features = module._outputs(torch.zeros(1, *shape))
+        split = logits.shape[1]
+
+        def probabilities(rows: Any) -> tuple[Any]:
+            scores = indexable(judge)._scores_of(Outputs(rows[:, :split], rows[:, split:]).of_classes(columns))
+            return (scores.probabilities(judge.threshold_, judge.score_scale_),)
+
+        example = np.random.default_rng(0).random((_RECORDED_ROWS, split + features.shape[1]))
+        module.rule = record(probabilities, example).float().eval()
+        return module
+
+    def forward(self, x: Tensor) -> Tensor:
+        probabilities: Tensor = self.rule(torch.cat(self._outputs(x), dim=1))[0]
+        return probabilities
+
+    def _outputs(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.frozen(x if self.reduction is None else x @ self.reduction)
+        return self.network._forward(self.network.scaling_(x) if self.network.scaling_ else x)

@@ -1,0 +1,1 @@
+"""Recognizers that make their own examples of unknowns."""

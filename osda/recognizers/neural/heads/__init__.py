@@ -1,0 +1,1 @@
+"""Recognizers that change a classifier's last layer or its loss."""

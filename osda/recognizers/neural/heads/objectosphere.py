@@ -1,0 +1,53 @@
+"""The Objectosphere loss."""
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor, nn
+
+from osda.contract.estimator import parameters
+from osda.contract.settings import NonNegative
+from osda.recognizers.neural.heads.entropic import Entropic, entropic_loss
+from osda.recognizers.neural.judge import Outputs
+from osda.recognizers.parts.recognizer import Verdict
+
+
+def objectosphere_loss(logits: Tensor, features: Tensor, y: Tensor, radius: float, weight: float) -> Tensor:
+    """The entropic loss, plus the squared distance of known features from outside a ball, or of unknown ones from 0."""
+    length = features.norm(dim=1)
+    shortfall = torch.where(y < logits.shape[1], (radius - length).relu(), length)
+    losses: Tensor = entropic_loss(logits, y) + weight * shortfall.square()
+    return losses
+
+
+@parameters
+class Objectosphere(Entropic):
+    """Trains features to be long for known classes, and near zero for the source's examples of unknowns.
+
+    The unknown score is minus the largest probability times the features' length. Dhamija, Günther and Boult,
+    "Reducing network agnostophobia" (2018).
+
+    Parameters
+    ----------
+    radius : float
+        The least length wanted of a known row's features.
+    length_weight : float
+        The weight of the penalty on length, beside the entropic loss.
+    """
+
+    radius: NonNegative = 50.0
+    length_weight: NonNegative = 1e-4
+
+    def _build(self, width: int, n_classes: int) -> nn.Module:
+        head = self._classifier(width, n_classes)
+        # Batch normalisation fixes the length of what comes before, and a bias would give zero features a class.
+        head.features.append(nn.Linear(head.output.in_features, self.hidden))
+        head.output = nn.Linear(self.hidden, n_classes, bias=False)
+        return head
+
+    def _loss(self, x: Tensor, y: Tensor) -> Tensor:
+        return objectosphere_loss(*self._forward(x), y, self.radius, self.length_weight).mean()
+
+    def _judge(self, outputs: Outputs) -> Verdict:
+        length = np.linalg.norm(outputs.features, axis=1)
+        return Verdict(outputs.logits, -softmax(outputs.logits, axis=1).max(axis=1) * length)

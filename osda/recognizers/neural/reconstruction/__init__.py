@@ -1,0 +1,1 @@
+"""Recognizers that also learn to rebuild their input."""

@@ -1,0 +1,22 @@
+"""The margin between the two likeliest classes."""
+
+import numpy as np
+from scipy.special import softmax
+
+from osda.contract.estimator import parameters
+from osda.recognizers.neural.judge import Outputs
+from osda.recognizers.neural.scores.base import ClassifierScore
+from osda.recognizers.parts.recognizer import Verdict
+
+
+@parameters
+class BreakingTies(ClassifierScore):
+    """Rejects a row whose two likeliest classes are nearly tied.
+
+    The unknown score is 1 minus the gap between their probabilities. After Luo et al., "Active learning to recognize
+    multiple types of plankton" (2005).
+    """
+
+    def _judge(self, outputs: Outputs) -> Verdict:
+        ascending = np.sort(softmax(outputs.logits, axis=1), axis=1)
+        return Verdict(outputs.logits, 1 - ascending[:, -1] + ascending[:, -2])

@@ -1,0 +1,111 @@
+"""The classifiers that need no training in torch: logistic regression, and the user's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from osda.arrays import Array
+from osda.errors import InputError, listing
+from osda.labels import match
+from osda.linear import LinearHead, Standardiser
+from osda.recognizers.neural.judge import Outputs
+from osda.storage.state import stored
+
+_LEAST_PROBABILITY = 1e-6
+
+
+@stored
+@dataclass(frozen=True)
+class LinearClassifier:
+    """Logistic regression on standardised rows with a mean squared length of 1."""
+
+    standardiser: Standardiser
+    head: LinearHead
+
+    @classmethod
+    def fit(cls, X: Array, y: Array, C: float, standardiser: Standardiser) -> "LinearClassifier":
+        return cls(standardiser, LinearHead.fit(_scaled(X, standardiser), y, C))
+
+    def __call__(self, X: Array) -> Outputs:
+        features = _scaled(X, self.standardiser)
+        return Outputs(self.head.logits(features), features)
+
+
+def _scaled(X: Array, standardiser: Standardiser) -> Array:
+    scaled: Array = standardiser(X) / X.shape[1] ** 0.5
+    return scaled
+
+
+@stored
+@dataclass(frozen=True)
+class GivenClassifier:
+    """Something trained elsewhere, which is never changed.
+
+    Attributes
+    ----------
+    model
+        A ``LinearHead``, an ``OwnNetwork``, a fitted scikit-learn classifier, or ``None`` if the rows are the logits.
+    """
+
+    model: Any
+
+    @classmethod
+    def of(cls, model: Any, shape: tuple[int, ...]) -> "GivenClassifier":
+        """``shape`` is that of one item as a torch module takes it."""
+        from osda.backbones.module import OwnNetwork
+        from osda.backbones.supplied import is_torch_module
+
+        if is_torch_module(model):
+            return cls(OwnNetwork.of(model, shape, None, classifies=True))
+        if not (isinstance(model, LinearHead) or hasattr(model, "classes_")):
+            raise InputError(
+                f"Your {type(model).__name__} is neither a torch module nor a fitted scikit-learn classifier. Fit it "
+                "first, or pass its outputs as the rows, with classifier='logits'."
+            )
+        return cls(model)
+
+    def __call__(self, X: Array, device: str | None) -> Outputs:
+        model, logits, features = self.model, X, X
+        if isinstance(model, LinearHead):
+            logits = model.logits(X)
+        elif hasattr(model, "classes_"):
+            logits = _scikit_learn_logits(model, X)
+        elif model is not None:
+            features = model(X, device).astype(np.float64)
+            logits = features if model.layer is None else model.head().logits(features)
+        if logits.shape[1] == 1:  # one logit, for the second of two classes
+            logits = logits * np.array([-0.5, 0.5])
+        return Outputs(logits, features)
+
+
+def _scikit_learn_logits(model: Any, X: Array) -> Array:
+    try:
+        rows = pd.DataFrame(X, columns=model.feature_names_in_) if hasattr(model, "feature_names_in_") else X
+        if hasattr(model, "decision_function"):
+            return np.asarray(model.decision_function(rows)).reshape(len(X), -1)
+        logs = np.log(np.maximum(model.predict_proba(rows), _LEAST_PROBABILITY))
+    except (ValueError, AttributeError) as error:
+        raise InputError(f"Your {type(model).__name__} gives no class scores for these rows: {error}") from error
+    centred: Array = logs - logs.mean(axis=1, keepdims=True)  # OpenMax needs the winner's logit to be positive
+    return centred
+
+
+def class_columns(names: Any, classes: Array, n_outputs: int) -> Array:
+    """The place of each of the source's ``classes`` among outputs that have these ``names``, or else their order."""
+    from osda.source_free.classifier import read_classes
+
+    labels = classes if names is None else read_classes(names)
+    if len(labels) != n_outputs:
+        raise InputError(
+            f"Your classifier has {n_outputs:,} outputs, for {len(labels):,} classes. Name each output, in their "
+            "order, in the setting classes."
+        )
+    columns = match(classes, labels)
+    if (columns < 0).any():
+        raise InputError(
+            f"Your classifier has no output for the source's {listing(classes[columns < 0])}. It has "
+            f"{listing(labels)}. Mend the setting classes, or leave those classes out."
+        )
+    return columns

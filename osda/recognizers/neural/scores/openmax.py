@@ -1,0 +1,90 @@
+"""OpenMax: logits revised by how far a row lies from each class's mean."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from osda.arrays import Array, class_means, unit
+from osda.contract.estimator import parameters
+from osda.contract.settings import Count, Share
+from osda.recognizers.neural.judge import Outputs, of_best_class
+from osda.recognizers.neural.scores.base import ClassifierScore
+from osda.recognizers.neural.scores.tails import TailJudge
+from osda.recognizers.parts.distances import distances
+from osda.recognizers.parts.recognizer import Verdict
+
+_SURELY_UNKNOWN = 100.0
+
+
+def revise(logits: Array, extremeness: Array, alpha: int) -> Array:
+    """The logits, less what the ``alpha`` largest give up by rank and extremeness, and then the sum of that."""
+    ranks = np.argsort(np.argsort(-logits, axis=1), axis=1)
+    given_up = logits * extremeness * np.maximum(1 - ranks / min(alpha, logits.shape[1]), 0)
+    return np.column_stack([logits - given_up, given_up.sum(axis=1)])
+
+
+@parameters
+class OpenMaxJudge(TailJudge):
+    """The OpenMax layer. Its unknown score is the log odds of unknown. Logits beyond the K known count as unknown.
+
+    Parameters
+    ----------
+    alpha : int
+        How many of the largest logits are revised.
+    distance
+        ``"eucos"`` is the paper's: the cosine distance plus the Euclidean over 200.
+    least_probability : float
+        With ``keep=None``, a row is unknown if unknown wins, or if the winner's probability is below this.
+    most_extreme : float, optional
+        Also reject a row whose best class finds it more extreme than this, which negative logits can hide.
+    """
+
+    alpha: Count = 10
+    distance: Literal["euclidean", "cosine", "eucos"] = "euclidean"
+    least_probability: Share = 0.0
+    most_extreme: Share | None = None
+
+    def _positions(self, outputs: Outputs) -> Array:
+        """The vectors on which means and distances are taken."""
+        return outputs.logits
+
+    def _learn(self, outputs: Outputs, y: Array, rng: np.random.Generator) -> None:
+        right = self._rightly_named(outputs.logits, y)
+        positions = self._positions(outputs)[right].astype(np.float64)
+        self.means_ = class_means(positions, y[right], outputs.logits.shape[1])
+        self.tails_ = self._fit_tails(self._distances(positions), y[right])
+
+    def _distances(self, positions: Array) -> Array:
+        if self.distance == "euclidean":
+            return distances(positions, self.means_)
+        cosine: Array = 1 - unit(positions) @ unit(self.means_).T
+        return cosine if self.distance == "cosine" else cosine + distances(positions, self.means_) / 200
+
+    def _judge(self, outputs: Outputs) -> Verdict:
+        logits, n_known = outputs.logits, len(self.classes_)
+        extremeness = self.tails_.probability(self._distances(self._positions(outputs)))
+        revised = revise(logits, extremeness, self.alpha)
+        if self.keep is None:
+            probabilities = softmax(revised, axis=1)
+            rival = np.maximum(probabilities[:, n_known:].sum(axis=1), self.least_probability)
+            score = rival - probabilities[:, :n_known].max(axis=1)
+        else:
+            score = logsumexp(revised[:, n_known:], axis=1) - logsumexp(revised[:, :n_known], axis=1)
+        if self.most_extreme is not None:
+            score = np.where(of_best_class(extremeness, logits) > self.most_extreme, _SURELY_UNKNOWN, score)
+        return Verdict(logits[:, :n_known], score)
+
+    def _quantile(self, held_out_scores: Array, keep: float) -> float:
+        return min(super()._quantile(held_out_scores, keep), _SURELY_UNKNOWN - 1)
+
+    def _own_threshold(self, held_out: Outputs, y: Array) -> float:
+        return 0.0
+
+
+@parameters
+class OpenMax(OpenMaxJudge, ClassifierScore):
+    """Moves part of each logit to unknown, the more the further the row lies from that class's mean.
+
+    Bendale and Boult, "Towards open set deep networks" (2016).
+    """
