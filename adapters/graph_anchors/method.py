@@ -1,140 +1,98 @@
-"""Graph anchors: judge each target item against the items that the source classes claim most surely."""
+"""Graph anchors: judge each target row against the rows that the source's classes claim most surely."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, logsumexp, softmax
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
-from osda.arrays import Array, chunks, class_means, sample_rows, unit
+from osda.arrays import Array, unit
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
-from osda.contract.settings import Count, Share
+from osda.contract.settings import Count
 from osda.contract.training_data import TrainingData
-from osda.linear import LinearHead, Standardiser
-from osda.storage.state import stored
 
-_MOST_TARGET_ROWS = 10_000
-_SURELY_KNOWN, _SURELY_UNKNOWN = 0.69, 0.59
+from .anchors import AnchorClasses
+from .head import fit_head
+from .lessons import Lessons
+from .metric import AnchorMetric
+from .projection import AnchorProjection
+from .rows import Rows
+from .verdict import Verdict
 
-
-@stored
-@dataclass(frozen=True)
-class Projection:
-    """Unit rows on the leading principal components of both domains."""
-
-    standardiser: Standardiser | None
-    mean: Array
-    components: Array
-
-    @classmethod
-    def fit(cls, X: Array, rng: np.random.Generator) -> "Projection":
-        from sklearn.utils.extmath import randomized_svd
-
-        deviations = X.std(axis=0)
-        low, high = np.percentile(deviations[deviations > 0], [25, 90]) if deviations.any() else (1, 1)
-        standardiser = Standardiser.fit(np.arcsinh(X)) if high > 10 * low else None
-        rows = unit(standardiser(np.arcsinh(X)) if standardiser else X)
-        mean = rows.mean(axis=0)
-        components = randomized_svd(rows - mean, 128, n_iter=2, random_state=int(rng.integers(2**31)))[2]
-        return cls(standardiser, mean, components.T)
-
-    def __call__(self, X: Array) -> Array:
-        rows = unit(self.standardiser(np.arcsinh(X)) if self.standardiser else X)
-        projected: Array = (rows - self.mean) @ self.components
-        return projected
+CUT = 0.36
 
 
 @parameters
 class GraphAnchors(OpenSetEstimator):
-    """Smooths the target over its neighbour graph, and scales each match by how well the surest items match.
+    """Smooths the target over its neighbour graph, and scales each match by how well the surest rows match.
 
     Parameters
     ----------
     n_neighbors : int
-        Neighbours of each target item in the graph.
-    anchor_share : float
-        The share of the items nearest a class that become its anchors.
+        The most neighbours of a target row in the graph. A small target gets fewer.
     """
 
     needs_target: ClassVar[bool] = True
 
     n_neighbors: Count = 10
-    anchor_share: Share = 0.15
+
+    def adapted_features(self, X: Any) -> Array:
+        """Rows in the space where the method compares them, each of length 1."""
+        check_is_fitted(self)
+        return np.concatenate([self.metric_(self.projection_(rows)[0]) for rows in self._read_chunks(X)])
 
     def _fit(self, data: TrainingData) -> None:
-        target = np.unique(data.X_target[sample_rows(len(data.X_target), _MOST_TARGET_ROWS, data.rng)], axis=0)
-        self.projection_ = Projection.fit(np.concatenate([data.X, target]), data.rng)
-        source, target = self.projection_(data.X), self.projection_(target)
-        white_source, white_target = _whiten(source, data.y, target, data.n_classes)
-        match = self._match(
-            class_means(white_source, data.y, data.n_classes), self._smooth(white_target, data.n_classes)
+        # NumPy and SciPy each have a pool of threads, and on matrices this small they only fight.
+        with _thread_pools().limit(limits=1):
+            self._fit_rows(Rows.sample(data), data.n_classes, data.rng)
+
+    def _fit_rows(self, rows: Rows, n_classes: int, rng: np.random.Generator) -> None:
+        self.projection_ = AnchorProjection.fit(rows.source, rows.y, rows.target, rng)
+        (source, source_kept), (target, target_kept) = self.projection_(rows.source), self.projection_(rows.target)
+        source, target = source.astype(np.float32), target.astype(np.float32)
+        self.metric_ = AnchorMetric.fit(source, rows.y, target)
+        source_points, target_points = self.metric_(source), self.metric_(target)
+        self.source_classes_ = AnchorClasses.of(source_points, rows.y)
+        verdict = Verdict.reach(self.source_classes_, source_points, rows.y, target_points, self.n_neighbors)
+        lessons = Lessons.of(verdict, rows.told, n_classes)
+
+        examples = np.concatenate([source, target, self.projection_(rows.unknown)[0]])
+        columns = np.eye(lessons.labels.shape[1] + bool(len(rows.unknown)))
+        labels = np.concatenate(
+            [columns[rows.y], lessons.labels @ columns[: lessons.labels.shape[1]], columns[[-1] * len(rows.unknown)]]
         )
-        known, unknown = match.max(axis=1) > _SURELY_KNOWN, match.max(axis=1) < _SURELY_UNKNOWN
-        groups = _cluster(white_target[unknown], data.n_classes * unknown.sum() / max(known.sum(), 1), data.rng)
-        rows = unit(np.concatenate([source, target[known], target[unknown]]))
-        codes = np.concatenate([data.y, match[known].argmax(axis=1), data.n_classes + groups])
-        self.head_ = LinearHead.fit(rows, codes, C=10)
+        self.head_ = fit_head(
+            unit(examples), labels, np.pad(lessons.any_known, (len(source), len(rows.unknown))), n_classes
+        )
+        self.n_columns_ = lessons.labels.shape[1]
+        self.smallness_ = 1 / (1 + (len(target) / (4 * rows.n_source_classes)) ** 3)
+        self.typical_kept_ = float(np.median(source_kept))
+        probability = expit(self._log_odds(target, target_kept)[0])
+        rejected = probability > 0.5
+        self.n_groups_ = self.n_columns_ - n_classes if rejected.any() else 0
+        self.unknown_share_ = float(np.average(probability, weights=rows.copies))
+        self.unknown_share_interval_ = (max(self.unknown_share_ - 0.1, 0.0), min(self.unknown_share_ + 0.1, 1.0))
+
+    def _log_odds(self, projected: Array, kept: Array) -> tuple[Array, Array]:
+        logits, n_classes = self.head_.logits(unit(projected)), len(self.classes_)
+        learned = logsumexp(logits[:, n_classes:], axis=1) - logsumexp(logits[:, :n_classes], axis=1)
+        fit = self.source_classes_.fit_of(self.metric_(projected)).max(axis=1)
+        return (1 - self.smallness_) * np.clip(learned, -8, 8) + self.smallness_ * 20 * (CUT - fit), logits
 
     def _score(self, X: Array) -> Scores:
-        logits = self.head_.logits(unit(self.projection_(X)))
-        n_classes = len(self.classes_)
-        unknown = softmax(logits, axis=1)[:, n_classes:].sum(axis=1)
-        group = logits[:, n_classes:].argmax(axis=1) if logits.shape[1] > n_classes else None
-        return Scores(softmax(logits[:, :n_classes], axis=1), unknown, unknown, group)
-
-    def _smooth(self, target: Array, n_classes: int) -> Array:
-        n = len(target)
-        k = min(int(np.clip(n // (3 * n_classes), 1, self.n_neighbors)), n - 1)
-        if not k:
-            return target
-        neighbours, distances = np.empty((n, k), dtype=int), np.empty((n, k))
-        for chunk in chunks(n, 1024):
-            block = 1 - target[chunk] @ target.T
-            block[np.arange(len(block)), np.arange(chunk.start, chunk.stop)] = np.inf
-            neighbours[chunk] = np.argpartition(block, k - 1, axis=1)[:, :k]
-            distances[chunk] = np.take_along_axis(block, neighbours[chunk], axis=1)
-        weights = np.exp((distances.min(axis=1, keepdims=True) - distances) / max(0.7 * np.median(distances), 1e-6))
-        edges = sparse.csr_array((weights.ravel(), neighbours.ravel(), np.arange(0, n * k + 1, k)), shape=(n, n))
-        graph = edges.minimum(edges.T) + 0.1 * edges + 0.3 * sparse.eye_array(n)
-        for _ in range(8):
-            target = unit(graph @ target)
-        return target
-
-    def _match(self, means: Array, target: Array) -> Array:
-        """Each item's similarity to each class, on a scale where a typical pair is 0 and an anchor 1."""
-        prototypes = unit(means)
-        for moves_left in (2, 1, 0):
-            similarity = target @ prototypes.T
-            anchors = {}
-            nearest = similarity.argmax(axis=1)
-            for code in np.unique(nearest):
-                rows = np.flatnonzero(nearest == code)
-                anchors[code] = rows[np.argsort(-similarity[rows, code])[: max(int(self.anchor_share * len(rows)), 1)]]
-                if moves_left:
-                    pull = unit(np.stack([means[code], target[anchors[code]].mean(axis=0)]))
-                    prototypes[code] = unit(pull.sum(axis=0, keepdims=True))[0]
-        top = np.median([similarity[rows, code].mean() for code, rows in anchors.items()])
-        typical = np.median(similarity)
-        scaled: Array = (similarity - typical) / max(top - typical, 1e-6)
-        return scaled
+        log_odds, logits = self._log_odds(*self.projection_(X))
+        n_classes, unknown = len(self.classes_), expit(log_odds)
+        return Scores(
+            softmax(logits[:, :n_classes], axis=1),
+            unknown,
+            unknown,
+            logits[:, n_classes : self.n_columns_].argmax(axis=1),
+        )
 
 
-def _whiten(source: Array, y: Array, target: Array, n_classes: int) -> tuple[Array, Array]:
-    both = np.concatenate([source, target])[:, : np.clip(3 * n_classes, 64, 128)]
-    both = unit(both / (both.std(axis=0) + 1e-12) ** 0.25)
-    residuals = both[: len(y)] - class_means(both[: len(y)], y, n_classes)[y]
-    values, vectors = np.linalg.eigh(residuals.T @ residuals / len(y))
-    both = unit(both @ (vectors / np.sqrt(values + values.mean() + 1e-6)))
-    return both[: len(y)], both[len(y) :]
-
-
-def _cluster(rows: Array, wanted: float, rng: np.random.Generator) -> Array:
-    from sklearn.cluster import KMeans
-
-    n_groups = min(round(wanted), len(rows) // 5)
-    if n_groups < 2:
-        return np.zeros(len(rows), dtype=int)
-    groups = KMeans(n_groups, n_init=1, random_state=int(rng.integers(2**31))).fit_predict(rows)
-    return np.unique(groups, return_inverse=True)[1]
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,108 @@
+"""Rows of any kind, as points whose angles mean something."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from osda.arrays import Array, class_means, unit
+from osda.data.scaling import ColumnScaling
+from osda.neighbours import nearest_others
+from osda.storage.state import stored
+
+_FEW_COLUMNS = 24
+_WAVES = 128
+_EXACT_COLUMNS = 400
+
+
+@stored
+@dataclass(frozen=True)
+class AnchorColumns:
+    """Columns on one scale, and rows of length 1.
+
+    Attributes
+    ----------
+    scaling, weights
+        Set for mixed units.
+    frequencies : ndarray of shape (n_features, n_waves), optional
+        Set for few columns, where a row's length matters: random Fourier features turn distances into angles.
+    """
+
+    scaling: ColumnScaling | None = None
+    weights: Array | None = None
+    frequencies: Array | None = None
+
+    @classmethod
+    def fit(cls, source: Array, y: Array, target: Array, rng: np.random.Generator) -> "AnchorColumns":
+        scaling = weights = None
+        glance = (rows[:: len(rows) // 100 + 1] for rows in (source, target))
+        if ColumnScaling.fit(*glance).standardiser is not None:
+            scaling = ColumnScaling.fit(source, target)
+            both = scaling(np.concatenate([source, target]))
+            # A rare category has a huge z-score, so a two-valued column gets the range of an even one.
+            is_binary = ((both == both.min(axis=0)) | (both == both.max(axis=0))).all(axis=0)
+            weights = np.where(is_binary, 2 / np.maximum(np.ptp(both, axis=0), 2), 1)
+            source = scaling(source) * weights
+        if source.shape[1] > _FEW_COLUMNS:
+            return cls(scaling, weights)
+        return cls(scaling, weights, rng.normal(size=(source.shape[1], _WAVES)) / _kernel_width(source, y))
+
+    def __call__(self, X: Array) -> Array:
+        if self.scaling is not None:
+            X = self.scaling(X) * self.weights
+        if self.frequencies is not None:
+            phases = X @ self.frequencies
+            X = np.hstack([np.cos(phases), np.sin(phases)])
+        return unit(X)
+
+
+@stored
+@dataclass(frozen=True)
+class AnchorProjection:
+    """Unit rows on the leading principal components of both domains."""
+
+    columns: AnchorColumns
+    centre: Array
+    components: Array
+
+    @classmethod
+    def fit(cls, source: Array, y: Array, target: Array, rng: np.random.Generator) -> "AnchorProjection":
+        columns = AnchorColumns.fit(source, y, target, rng)
+        rows = columns(np.concatenate([source, target])).astype(np.float32, copy=False)
+        # Centred, a lone class would lie at the origin and have no direction.
+        centre = rows.mean(axis=0) if y.any() else np.zeros_like(rows[0])
+        rows -= centre
+        return cls(columns, centre, _leading_components(rows, int(np.clip(3 * (y.max() + 1), 128, 256)), rng))
+
+    def __call__(self, X: Array) -> tuple[Array, Array]:
+        """The projected rows, and the share of each row's length that they keep."""
+        rows = self.columns(X) - self.centre
+        projected = rows @ self.components
+        return projected, np.linalg.norm(projected, axis=1) / (np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-12)
+
+
+def _kernel_width(source: Array, y: Array) -> float:
+    """Wide enough to span a class and a shift, and no wider, so that the classes stay apart."""
+    source = source.astype(float)
+    means = class_means(source, y, y.max() + 1)
+    radius = np.sqrt(np.sum((source - means[y]) ** 2) / len(y))
+    spacing = np.median(nearest_others(means - means[0], 1)[0]) if y.any() else 0
+    return float(max(3 * radius, 0.4 * spacing) or 0.1 * np.linalg.norm(means) or 1)
+
+
+def _leading_components(rows: Array, most: int, rng: np.random.Generator) -> Array:
+    basis = None
+    if rows.shape[1] > _EXACT_COLUMNS:  # a randomised range finder, with one power iteration
+        sketch = rows.T @ rng.standard_normal((len(rows), most + 32), dtype=np.float32)
+        basis = _orthonormal(rows.T @ (rows @ _orthonormal(sketch)))
+        rows = rows @ basis
+    variances, vectors = np.linalg.eigh(rows.T @ rows)
+    vectors = vectors[:, ::-1][:, : np.clip(np.sum(variances > 1e-6 * variances[-1]), 1, most)]
+    return np.ascontiguousarray(vectors) if basis is None else basis @ vectors
+
+
+def _orthonormal(columns: Array) -> Array:
+    """An orthonormal basis of their span, several times faster than by QR."""
+    wide = columns.astype(float)
+    squares, vectors = np.linalg.eigh(wide.T @ wide)
+    kept = squares >= 1e-10 * squares[-1]
+    return (wide @ (vectors[:, kept] / np.sqrt(squares[kept] + 1e-30))).astype(np.float32)

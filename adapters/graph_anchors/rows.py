@@ -1,0 +1,81 @@
+"""The rows that a fit uses: distinct, bounded in number, and the same whatever order they came in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from osda.arrays import Array, chunks
+from osda.contract.training_data import UNLABELLED, TrainingData
+
+_SOURCE_ROWS, _SOURCE_ROWS_PER_CLASS = 3000, 150
+_TARGET_ROWS, _TARGET_ROWS_PER_CLASS, _MOST_TARGET_ROWS = 4000, 60, 12_000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A sample of the training data, in random order.
+
+    Attributes
+    ----------
+    source, y
+        Labelled rows of the source's classes, whose codes run to ``n_source_classes - 1``.
+    target, told, copies
+        Target rows, their codes as in ``TrainingData.y_target``, and how many rows of the whole target each stands for.
+    unknown
+        Examples of unknowns.
+    """
+
+    source: Array
+    y: Array
+    n_source_classes: int
+    target: Array
+    told: Array
+    copies: Array
+    unknown: Array
+
+    @classmethod
+    def sample(cls, data: TrainingData) -> "Rows":
+        direction = data.rng.normal(size=data.X.shape[1])
+        n_classes = int(data.y[: data.n_source].max()) + 1
+        per_class = max(_SOURCE_ROWS // n_classes, _SOURCE_ROWS_PER_CLASS)
+        keys, source = _keys(data.X, direction), []
+        for code in range(n_classes):
+            members = np.flatnonzero(data.y == code)
+            source.append(members[_distinct(keys[members], data.rng)[0][:per_class]])
+        source_rows = np.concatenate(source)
+        unknown_rows = _distinct(_keys(data.X_unknown, direction), data.rng)[0][:_SOURCE_ROWS]
+
+        # Of equal rows the first is kept, so the labelled ones go first.
+        order = np.argsort(data.y_target == UNLABELLED, kind="stable")
+        distinct, copies = _distinct(_keys(data.X_target, direction)[order], data.rng)
+        told = data.y_target[order[distinct]]
+        most = np.clip(_TARGET_ROWS_PER_CLASS * data.n_classes, _TARGET_ROWS, _MOST_TARGET_ROWS)
+        kept = np.arange(len(distinct)) < most
+        copies = np.where(kept, copies, 0)  # labelled rows that join the sample must not bias its shares
+        for code in np.unique(told[told != UNLABELLED]):
+            kept[np.flatnonzero(told == code)[:_TARGET_ROWS_PER_CLASS]] = True
+        target = np.asarray(data.X_target[order[distinct[kept]]])
+        return cls(
+            data.X[source_rows],
+            data.y[source_rows],
+            n_classes,
+            target,
+            told[kept],
+            copies[kept],
+            data.X_unknown[unknown_rows],
+        )
+
+
+def _keys(X: Array, direction: Array) -> Array:
+    """A number that tells rows apart. Not a matrix product, whose rounding depends on a row's position."""
+    keys = np.empty(len(X))
+    for chunk in chunks(len(X), 256):
+        keys[chunk] = np.multiply(X[chunk], direction, order="C").sum(axis=1)
+    return keys
+
+
+def _distinct(keys: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The first position of each key, and its count, shuffled."""
+    _, first, counts = np.unique(keys, return_index=True, return_counts=True)
+    order = rng.permutation(len(first))
+    return first[order], counts[order]
