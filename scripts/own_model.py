@@ -54,15 +54,22 @@ def tasks(folder: Path) -> Iterator[Task]:
         yield Task(*rows(source, names[:10]), *rows(target, np.delete(names, slice(10, 20))))
 
 
-def fit_network(X: Array, y: Array) -> tuple[Any, Callable[[Array], Array]]:
-    """A bottleneck and a linear layer, the usual top of a source model in the source-free literature."""
+def fit_bottleneck(X: Array, y: Array) -> tuple[Any, Callable[[Array], Array]]:
+    return fit_network(X, y, nn.BatchNorm1d(256), smoothing=0.1)
+
+
+def fit_relu_network(X: Array, y: Array) -> tuple[Any, Callable[[Array], Array]]:
+    return fit_network(X, y, nn.ReLU(), smoothing=0.0)
+
+
+def fit_network(X: Array, y: Array, middle: nn.Module, smoothing: float) -> tuple[Any, Callable[[Array], Array]]:
     torch.manual_seed(0)
     inputs, codes = torch.tensor(X), torch.tensor(np.unique(y, return_inverse=True)[1])
-    network = nn.Sequential(nn.Linear(X.shape[1], 256), nn.BatchNorm1d(256), nn.Linear(256, len(np.unique(y))))
-    optimiser = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9, weight_decay=1e-3)
+    network = nn.Sequential(nn.Linear(X.shape[1], 256), middle, nn.Linear(256, len(np.unique(y))))
+    optimiser = torch.optim.SGD(network.parameters(), 0.01, momentum=0.9, weight_decay=1e-3, fused=True)
     for batch in torch.randint(len(X), (150, 64)):
         optimiser.zero_grad()
-        nn.functional.cross_entropy(network(inputs[batch]), codes[batch], label_smoothing=0.1).backward()
+        nn.functional.cross_entropy(network(inputs[batch]), codes[batch], label_smoothing=smoothing).backward()
         optimiser.step()
     return network.eval(), lambda rows: network(torch.tensor(rows)).softmax(1).detach().numpy()
 
@@ -112,7 +119,7 @@ def main() -> None:
         print(f"{name}: mean HOS over {len(six)} tasks and {len(seeds)} seed(s)")
         print(pd.DataFrame([source_model(task, seeds) for task in six]).mean().round(1).to_string(), flush=True)
         table = {}
-        for fit in (fit_logistic, fit_pipeline, fit_network):
+        for fit in (fit_logistic, fit_pipeline, fit_bottleneck, fit_relu_network):
             means = pd.DataFrame([own_classifier(task, fit, seeds) for task in six]).mean()
             best = {"cut at 0.5": means[0.5], "best cut, by the target's labels": means[list(CUTS)].max()}
             table[fit.__name__.removeprefix("fit_")] = means.drop(list(CUTS)).to_dict() | best

@@ -114,7 +114,7 @@ def choose_backbone(backbone: Any, images: ImageSet, image_size: int | None = No
 
 def _common_side(images: ImageSet) -> int | None:
     """The side of the images, if they are small squares of one size: a network for those takes them as they are."""
-    sizes = set()
+    sizes: set[int] = set()
     for row in range(0, len(images), max(len(images) // 8, 1)):
         with suppress(UnreadableImageError):
             sizes.update(images.open(row, at_least=256).size)

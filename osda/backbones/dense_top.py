@@ -1,6 +1,7 @@
 """The dense layers at the top of a user's classifier: where they start, and the linear layer that is most like them."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +35,7 @@ class DenseTop:
             return None
         top = cls(module, shape, layers[-1], layers[-1])
         for name in reversed(layers[:-1]):
-            layer, wider = module.get_submodule(name), cls(module, shape, name, top.last)
+            layer, wider = cast(nn.Linear, module.get_submodule(name)), cls(module, shape, name, top.last)
             least, most = _EMBEDDING_WIDTHS
             if not min(layer.out_features, least) <= layer.in_features <= most or not wider._is_the_only_path():
                 break
@@ -59,8 +60,8 @@ class DenseTop:
     def linearised(self, rows: Array) -> LinearHead:
         """The mean slope of the logits over these features. For a single layer, that is the layer."""
         if self.first == self.last:
-            layer = self.module.get_submodule(self.last)
-            return linear_head(layer.get_parameter("weight"), layer.bias)
+            layer = cast(nn.Linear, self.module.get_submodule(self.last))
+            return linear_head(layer.weight, layer.bias)
         with torch.inference_mode(False), torch.enable_grad():
             features = torch.tensor(rows, dtype=torch.float32, requires_grad=True)
             means = self.logits(features).mean(dim=0)

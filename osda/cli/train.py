@@ -57,5 +57,6 @@ def train(
         device=device,
     )
     if is_main_process():
+        statistics = "class statistics" if model.statistics else "a vocabulary"
         rows = "source rows" if model.method.keeps_source_rows else "no source items"
-        print(f"Wrote {out}: {method} for {len(model.classes_):,} classes, with class statistics and {rows}.")
+        print(f"Wrote {out}: {method} for {len(model.classes_):,} classes, with {statistics} and {rows}.")

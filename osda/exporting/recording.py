@@ -17,11 +17,12 @@ from scipy import special
 from torch import Tensor, nn
 
 from osda.arrays import Array
+from osda.contract.estimator import OpenSetEstimator
 from osda.exporting.operations import OPERATIONS, TAKE_EDGES, TAKE_NUMBERS_AS_ARRAYS
 from osda.neighbours import nearest
 
 # These turn their argument into a true array before NumPy can pass it on, so they are recorded whole.
-_RECORDED_WHOLE = (special.softmax, special.log_softmax, special.logsumexp, nearest)
+_RECORDED_WHOLE: tuple[Any, ...] = (special.softmax, special.log_softmax, special.logsumexp, nearest)
 
 
 class NotRecordableError(Exception):
@@ -202,6 +203,8 @@ def indexable(value: Any) -> Any:
     if is_dataclass(value):
         value = copy.copy(value)
         vars(value).update({name: indexable(part) for name, part in vars(value).items()})
+        if isinstance(value, OpenSetEstimator):  # a method inside another gets rows that need no checking
+            vars(value)["_read_chunks"] = lambda X: [X]
     return value
 
 

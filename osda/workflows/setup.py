@@ -73,7 +73,9 @@ class Setup:
             settings["backbone"] = None
             choice = choice if choice.backbone is not None else replace(choice, backbone=backbone)
         finetune = finetune or choice.backbone == _FROM_SCRATCH
-        if finetune and "finetune" not in own:
+        if finetune and "finetune" not in own and _reads_images(method, settings, own):
+            finetune = False  # it trains a network already
+        elif finetune and "finetune" not in own:
             from osda.backbones.source_tuning import SourceTuning
 
             taken = {
@@ -121,6 +123,10 @@ class Setup:
         note("The method has no network, so the backbone is fine-tuned on the source and then frozen.")
         tuning.set_params(source_unknown=self.method.source_unknown, unknown_label=self.method.unknown_label)
         return ImageEncoder(TunedBackbone.of(tuning.fit(source.X, source.dataset.labels)))
+
+
+def _reads_images(method: str | OpenSetEstimator, settings: Mapping[str, Any], own: Mapping[str, Any]) -> bool:
+    return set_up_method(method, {key: value for key, value in settings.items() if key in own}).raw_input == "images"
 
 
 def feature_encoder(method: OpenSetEstimator, encoder: Encoder) -> Encoder:

@@ -140,7 +140,7 @@ def _with_stand_ins(
 
 def _refuse_if_data_is_needed(setup: Setup) -> None:
     if setup.tuning or setup.method.raw_input:
-        raise InputError("Training a backbone needs source data. Pass the source's images, or drop --finetune.")
+        raise InputError("Training on images or words themselves needs source data. Pass it, or drop --finetune.")
     if setup.method.keeps_source_rows:
         raise InputError(
             f"{registry.name_of(setup.method)} needs source data: it judges an item by the source's own rows, and a "

@@ -82,12 +82,16 @@ def train(
     )
     encoder = setup.encoder(labelled, None, shape)
     rows = encoder.encode(labelled, device)
-    _refuse_small_classes(rows, min_class_size)
+    has_features = fitted.raw_input != "text"
+    if has_features:
+        _refuse_small_classes(rows, min_class_size)
+    else:
+        warn(f"{name} reads words: the model keeps the source's vocabulary, and no class statistics to adapt from.")
     fitted.fit(rows.X, rows.dataset.labels)
-    if fitted.raw_input:
+    if fitted.raw_input == "images":
         rows = feature_encoder(fitted, encoder).encode(rows.dataset, device)
 
-    model = Model(fitted, encoder, labelled.options, _statistics(fitted, rows))
+    model = Model(fitted, encoder, labelled.options, _statistics(fitted, rows) if has_features else None)
     if out is not None and is_main_process():
         model.save(out)
     return model
