@@ -35,7 +35,7 @@ class IncrementalRecognizer(Recognizer):
         """Learn from more labelled rows. A new label becomes a known class, at the end of ``classes_``.
 
         The first call is ``fit``, and fixes the scaling. With ``keep``, later rows of known classes are scored before
-        they are learned, and the threshold follows the last 1,000 such scores. ``classes`` is accepted for
+        they are learned, and the threshold follows the latest of these scores. ``classes`` is accepted for
         scikit-learn's sake and not needed.
         """
         if not self.__sklearn_is_fitted__():
@@ -58,7 +58,8 @@ class IncrementalRecognizer(Recognizer):
         return self
 
     def _calibrate(self, held_out_scores: Array) -> None:
-        self.recent_scores_ = held_out_scores[-_RECENT_SCORES:]
+        # Scores from the first half of a stream came from a model that knew much less.
+        self.recent_scores_ = held_out_scores[-min(max(self.n_rows_ // 2, 20), _RECENT_SCORES) :]
         super()._calibrate(self.recent_scores_)
 
     def _code_batch(self, y: Any, n_rows: int) -> tuple[Array, Array]:

@@ -10,7 +10,6 @@ from osda.arrays import Array, class_means
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive
 from osda.linear import LinearHead
-from osda.recognizers.parts.calibration import is_of_class
 from osda.recognizers.parts.one_vs_rest import linear_one_vs_rest
 from osda.recognizers.parts.recognizer import Recognizer, Verdict
 
@@ -45,27 +44,28 @@ class BestFittingHyperplanes(Recognizer):
     steps: Count = 30
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
-        own = is_of_class(y, y.max() + 1)
         normals = linear_one_vs_rest(X, y, self.C).weights
-        offsets = -np.einsum("kp,pk->k", class_means(X, y, own.shape[1]), normals)
-        planes = np.vstack([normals, offsets]).ravel()
-        self.objectives_ = [self._objective(planes, X, own, self._sides(planes, X))[0]]
+        offsets = -np.einsum("kp,pk->k", class_means(X, y, y.max() + 1), normals)
+        planes, X = np.vstack([normals, offsets]).ravel(), X.astype(np.float32)
+        self.objectives_ = [self._objective(planes, X, y, self._sides(planes, X))[0]]
         for _ in range(self.rounds):
-            fixed = (X, own, self._sides(planes, X))
-            planes = minimize(self._objective, planes, fixed, "L-BFGS-B", True, options={"maxiter": self.steps}).x
-            self.objectives_.append(self._objective(planes, X, own, self._sides(planes, X))[0])
+            fixed = (X, y, self._sides(planes, X))
+            options = {"maxiter": self.steps, "maxcor": 5, "ftol": 1e-6}
+            planes = minimize(self._objective, planes, fixed, "L-BFGS-B", jac=True, options=options).x
+            self.objectives_.append(self._objective(planes, X, y, self._sides(planes, X))[0])
         self.planes_ = _as_head(planes, X)
 
     @staticmethod
     def _sides(planes: Array, X: Array) -> Array:
-        return np.where(_as_head(planes, X).logits(X) > 0, 1.0, -1.0)
+        sides: Array = np.copysign(1, _as_head(planes.astype(X.dtype), X).logits(X))
+        return sides
 
-    def _objective(self, planes: Array, X: Array, own: Array, sides: Array) -> tuple[float, Array]:
-        head = _as_head(planes, X)
-        values = head.logits(X)
-        errors = np.where(own, values - values.clip(-0.5, 0.5), -sides * np.maximum(1.5 - sides * values, 0))
+    def _objective(self, planes: Array, X: Array, y: Array, sides: Array) -> tuple[float, Array]:
+        head, values = _as_head(planes, X), _as_head(planes.astype(X.dtype), X).logits(X)
+        errors, own = sides * np.minimum(sides * values - 1.5, 0), (np.arange(len(y)), y)
+        errors[own] = values[own] - values[own].clip(-0.5, 0.5)
         gradient = np.vstack([head.weights + 2 * self.C * (errors.T @ X).T, 2 * self.C * errors.sum(axis=0)])
-        return float(np.sum(head.weights**2) / 2 + self.C * np.sum(errors**2)), gradient.ravel()
+        return float(np.sum(head.weights**2) / 2 + self.C * np.sum(errors**2, dtype=np.float64)), gradient.ravel()
 
     def _judge(self, X: Array) -> Verdict:
         return Verdict.of_best(1 - np.abs(self.planes_.logits(X)))

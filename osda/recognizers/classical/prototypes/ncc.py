@@ -19,8 +19,8 @@ class NCC(RowKeeper):
     """Each class is a union of balls, which grows as its rows arrive.
 
     After Doan and Kalita, "Overcoming the Challenge for Text Classification in the Open World". A row joins the nearest
-    ball of its class whose centre is within reach, or opens a new one. The unknown score is the least distance, in
-    radii, beyond a ball's edge. The nearest centre names the class, among the classes that hold the row if any does.
+    ball of its class whose centre is within reach, or opens a new one. The unknown score is the least distance beyond a
+    ball's edge. The nearest centre names the class, among the classes that hold the row if any does.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ class NCC(RowKeeper):
     threshold_range: ClassVar[tuple[float, float]] = (0.0, np.inf)
 
     keep: Share | None = 0.95
-    reach: Positive = 1.0
+    reach: Positive = 0.8
 
     def _start(self, n_features: int) -> None:
         super()._start(n_features)
@@ -69,7 +69,7 @@ class NCC(RowKeeper):
     def _judge(self, X: Array) -> Verdict:
         to_centres = distances(X, self.centres_)
         to_class = class_minima(to_centres, self.ball_classes_)
-        outside = class_minima(to_centres / self.radii_, self.ball_classes_) - 1
+        outside = class_minima(to_centres - self.radii_, self.ball_classes_)
         return Verdict((outside <= 0) - to_class / to_class.max(axis=1, keepdims=True), outside.min(axis=1))
 
 
