@@ -68,7 +68,7 @@ class KASE(NetworkEstimator):
     head_steps: ClassVar[tuple[int, int]] = (400, 1500)
 
     learning_rate: Positive = 2e-3
-    noise: NonNegative = 0.11
+    noise: NonNegative = 0.13
     n_components: Count | None = 256
     entropy_weight: NonNegative = 1.0
     consistency_weight: NonNegative = 10.0

@@ -54,7 +54,7 @@ class STA(NetworkEstimator):
     min_classes: ClassVar[int] = 2
 
     learning_rate: Positive = 4e-3
-    noise: NonNegative = 0.12
+    noise: NonNegative = 0.135
     n_components: Count | None = 256
     unknown_weight: NonNegative = 0.1
     alignment_weight: NonNegative = 0.3

@@ -27,7 +27,7 @@ from osda.training.checkpoints import Checkpoints, fit_identity
 from osda.training.heads import split_unknown
 from osda.training.inputs import ImageInput, as_images, holds_images, plain_batches, refuse_unreadable
 from osda.training.replicas import Replicas
-from osda.training.scaling import InputScaling
+from osda.training.scaling import InputScaling, class_spacing
 from osda.training.seeding import seeded
 from osda.training.trainer import Trainer
 
@@ -50,7 +50,7 @@ class NetworkEstimator(OpenSetEstimator):
     augmentation
         ``"auto"`` is ``"glyphs"`` for the small CNN, and ``"photos"`` otherwise.
     noise : float
-        The augmentation of features: Gaussian noise on each column, as a share of a scaled row's typical length.
+        The augmentation of features: Gaussian noise on each column, as a share of the spacing of the classes.
     device : str, optional
         By default CUDA or MPS when present.
     steps : int, optional
@@ -196,7 +196,8 @@ class NetworkEstimator(OpenSetEstimator):
     def _trainer(self, data: TrainingData) -> Trainer:
         seed = int(data.rng.integers(2**63))
         if not self.tuned_:
-            return Trainer(seed, batch_size=self.batch_size, device=self.device, noise=self.noise * self.width_**0.5)
+            noise = self.noise and self.noise * class_spacing(data.X, data.y, data.n_classes)
+            return Trainer(seed, batch_size=self.batch_size, device=self.device, noise=noise)
         usual = GLYPHS if isinstance(self.backbone_, SmallCNN) else PHOTOS
         images = ImageInput(self.backbone_.preprocessing, _AUGMENTATIONS.get(self.augmentation, usual))
         checkpoints = None

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from osda.arrays import Array, chunks, sample_rows
+from osda.arrays import Array, chunks, class_means, sample_rows
 from osda.linear import Standardiser
 from osda.storage.state import stored
 
@@ -44,3 +44,15 @@ class InputScaling:
         for chunk in chunks(len(X), _ROWS_AT_ONCE):
             scaled[chunk] = self(torch.from_numpy(X[chunk].copy())).numpy()
         return scaled
+
+
+def class_spacing(X: Array, y: Array, n_classes: int) -> float:
+    """The usual distance from a class's mean to the nearest other, which says how much noise a row can bear.
+
+    Beyond ten classes it is lowered, because noise then has more classes to push a row into.
+    """
+    if n_classes == 1:
+        return float(X.shape[1] ** 0.5)
+    means = torch.from_numpy(class_means(X, y, n_classes))
+    nearest = torch.cdist(means, means).fill_diagonal_(torch.inf).amin(dim=1)
+    return float(nearest.median() * min(np.log(10) / np.log(n_classes), 1))
