@@ -66,7 +66,7 @@ class Primal:
 
         first = np.clip(np.zeros(shape) if start is None else start, lower, upper)
         bounds = Bounds((lower / scale).ravel(), (upper / scale).ravel())
-        options = {"maxiter": self.iterations, "ftol": 1e-7}
+        options = {"maxiter": self.iterations, "ftol": 1e-9}
         found = minimize(scaled, (first / scale).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
         solution: Array = found.x.reshape(shape) * scale
         return solution

@@ -22,6 +22,8 @@ from .lacu_primal import Primal, Round
 from .one_vs_one import MARGIN_SCALE
 
 _MOST_ROWS = 20_000
+# The time goes with rows times classes.
+_MOST_CELLS, _FEWEST_ROWS_PER_CLASS = 300_000, 30
 
 
 @parameters
@@ -72,10 +74,11 @@ class LACUSVM(OpenSetEstimator):
     landmarks: Count = 1500
 
     def _fit(self, data: TrainingData) -> None:
-        kept = ~hold_out(data.y, max(1 - _MOST_ROWS / len(data.y), 0), data.rng)
+        most = min(_MOST_ROWS, max(_MOST_CELLS // data.n_classes, _FEWEST_ROWS_PER_CLASS * data.n_classes))
+        kept = ~hold_out(data.y, max(1 - most / len(data.y), 0), data.rng)
         self.scaler_ = RowScaler.fit(data.X[kept], "auto")
         X, y = self.scaler_(data.X[kept]), data.y[kept]
-        target = self.scaler_(data.X_target[sample_rows(len(data.X_target), _MOST_ROWS, data.rng)])
+        target = self.scaler_(data.X_target[sample_rows(len(data.X_target), most, data.rng)])
         within = np.sum((X - class_means(X, y, data.n_classes)[y]) ** 2) / max(len(X) - data.n_classes, 1)
         self.gamma_ = self.gamma / float(np.sqrt(within if within > 1e-6 else 1))
 

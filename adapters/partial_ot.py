@@ -19,12 +19,13 @@ from osda.linear import Standardiser
 from .narrow_rows import NarrowRowLift
 
 _MOST_TARGET_ROWS = 20_000
-# A smaller target says too little about its own mean, or about where its rows fall into two groups.
+# A smaller target says too little about its own mean, its class proportions, or where its rows fall into two groups.
 _FEW_ROWS = 20
+# How far the target's mean may lie along the way from the source's mean to one class's.
 _LOPSIDED = 0.5
-_APART_BELOW = 0.47
+# Ratios of cosine similarities, and a number of deviations: see ``unmoved_cut``.
+_APART_BELOW, _STRAY_BELOW, _NEVER_MOVED_BELOW = 0.47, 0.8, 0.3
 _STRAY_DEVIATIONS = 4
-_NEVER_MOVED_BELOW = 0.3
 
 
 @parameters
@@ -62,10 +63,11 @@ class PartialOT(OpenSetEstimator):
         self.standardiser_ = None if self.lift_ else _shared_standardiser(source, data.y, target)
         source, target = self._directions(source), self._directions(target)
         self.prototypes_ = anchors = unit(class_means(source, data.y, data.n_classes))
+        typical = float(np.median(np.einsum("ij,ij->i", source, anchors[data.y])))
         for round_ in range(self.rounds + 1):
             self.potentials_ = self._class_potentials(1 - target @ self.prototypes_.T)
             scores = self._transport(target)
-            self.threshold_ = unmoved_cut(scores.unknown, self._transport(source).unknown)
+            self.threshold_ = unmoved_cut(scores.unknown, typical)
             if round_ < self.rounds:
                 moved = scores.unknown <= self.threshold_
                 classes = scores.known[moved].argmax(axis=1)
@@ -83,14 +85,14 @@ class PartialOT(OpenSetEstimator):
         return unit(mapping(X))
 
     def _class_potentials(self, costs: Array) -> Array:
-        """The classes' dual potentials, about their mean. They fix the plan's row for any row of costs."""
+        """The classes' dual potentials, about their mean by mass. They fix the plan's row for any row of costs."""
         from ot.unbalanced import sinkhorn_unbalanced
 
         rows, classes = (np.full(size, 1 / size) for size in costs.shape)
-        penalties = (self.row_penalty, self.class_penalty)
+        penalties = (self.row_penalty, self.class_penalty * _trust(len(costs)))
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            _, log = sinkhorn_unbalanced(rows, classes, costs.astype(np.float64), self.entropy, penalties, log=True)
-        potentials: Array = self.entropy * (log["logv"] - log["logv"].mean())
+            plan, log = sinkhorn_unbalanced(rows, classes, costs.astype(np.float64), self.entropy, penalties, log=True)
+        potentials: Array = self.entropy * (log["logv"] - np.average(log["logv"], weights=plan.sum(axis=0)))
         return potentials
 
     def _transport(self, directions: Array) -> Scores:
@@ -98,14 +100,13 @@ class PartialOT(OpenSetEstimator):
         return Scores(softmax(gains, axis=1), -self.entropy * logsumexp(gains, axis=1))
 
 
-def unmoved_cut(costs: Array, source_costs: Array) -> float:
+def unmoved_cut(costs: Array, source_similarity: float) -> float:
     """The cost above which a row counts as left behind.
 
     Otsu's cut splits any sample in two. It stands if the dearer group is far less similar to the prototypes than the
     cheaper one. Otherwise the target may hold no unknowns, and only strays from the cheaper group are left behind.
     A row far less similar than the source's own rows is always left behind, for the target may hold no knowns.
     """
-    source_similarity = 1 - float(np.median(source_costs))
     if len(costs) < _FEW_ROWS:
         return 1 - _APART_BELOW * source_similarity
     ordered, n_low = np.sort(costs), np.arange(1, len(costs))
@@ -113,8 +114,12 @@ def unmoved_cut(costs: Array, source_costs: Array) -> float:
     cheap, dear = ordered[:split], ordered[split:]
     cut = (cheap[-1] + dear[0]) / 2
     if 1 - dear.mean() >= _APART_BELOW * (1 - cheap.mean()):
-        cut = max(cut, cheap.mean() + _STRAY_DEVIATIONS * cheap.std())
+        cut = max(cut, cheap.mean() + _STRAY_DEVIATIONS * cheap.std(), 1 - _STRAY_BELOW * (1 - cheap.mean()))
     return float(min(cut, 1 - _NEVER_MOVED_BELOW * source_similarity))
+
+
+def _trust(n_rows: int) -> float:
+    return n_rows / (n_rows + _FEW_ROWS)
 
 
 def _shared_standardiser(source: Array, y: Array, target: Array) -> Standardiser:
@@ -124,9 +129,11 @@ def _shared_standardiser(source: Array, y: Array, target: Array) -> Standardiser
     """
     mean = source.mean(axis=0, dtype=np.float64)
     offset = target.mean(axis=0, dtype=np.float64) - mean
-    deviation = np.sqrt(source.var(axis=0, dtype=np.float64) + target.var(axis=0, dtype=np.float64) + offset**2)
+    trust = _trust(len(target))
+    deviation = np.sqrt(
+        source.var(axis=0, dtype=np.float64) + trust * (target.var(axis=0, dtype=np.float64) + offset**2)
+    )
     deviation += 0.3 * np.median(deviation[deviation > 0]) if deviation.any() else 1.0
     means = (class_means(source, y, y.max() + 1) - mean) / deviation
     towards_a_class = np.max(means @ (offset / deviation) / np.maximum(np.sum(means**2, axis=1), 1e-12))
-    trust = len(target) / (len(target) + _FEW_ROWS) * (towards_a_class < _LOPSIDED)
-    return Standardiser(mean + trust * offset, deviation)
+    return Standardiser(mean + trust * offset * (towards_a_class < _LOPSIDED), deviation)

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import osda
+from osda.data.protocols import Blobs
+from osda_adapters.lacu_primal import Primal
+
+
+def exact(primal, terms, code):
+    """One class's convex problem, as written, by an interior-point solver."""
+    import cvxpy as cp
+
+    w, b, y = cp.Variable(primal.labelled.shape[1]), cp.Variable(), primal.signs[:, code]
+    f, g = primal.labelled @ w + b, primal.unlabelled @ w + b
+    objective = (
+        cp.sum_squares(w) / 2
+        + primal.C * cp.sum(cp.pos(1 - cp.multiply(y, f)))
+        + terms.C_margin * cp.sum(cp.pos(f[y < 0] + terms.tau[code]))
+        + terms.C_unlabelled * (cp.sum(cp.pos(1 - g) + cp.pos(1 + g)) + terms.tangent[:, code] @ g)
+    )
+    balance = [cp.mean(g) <= terms.highest[code], cp.mean(g) >= max(terms.lowest[code], -100)]
+    cp.Problem(cp.Minimize(objective), balance).solve(cp.CLARABEL)
+    return np.append(w.value, b.value)
+
+
+@pytest.mark.parametrize(("seed", "eta"), [(0, None), (1, 1.3), (2, None)])
+def test_a_round_agrees_with_the_exact_solution(seed, eta):
+    rng = np.random.default_rng(seed)
+    centres, y = rng.normal(size=(4, 5)), np.arange(45) % 3
+    labelled, unlabelled = rng.normal(centres[y], 0.7), rng.normal(centres[np.arange(80) % 4], 0.7)
+    centre, signs = unlabelled.mean(axis=0), np.where(y[:, None] == np.arange(3), 1.0, -1.0)
+    rows = labelled - centre, signs, unlabelled - centre
+    primal = Primal(*rows, C=1.0)
+    start = primal.solve()
+    terms = osda.LACUSVM(C=1.0, eta=eta)._round(primal, start)
+    wanted = np.column_stack([exact(primal, terms, code) for code in range(3)])
+    assert np.abs(start - wanted).max() > 0.2
+    assert_allclose(primal.solve(terms, start), wanted, atol=0.07)
+    assert_allclose(Primal(*rows, C=1.0, rounding=5e-3, iterations=3000).solve(terms, start), wanted, atol=0.02)
+
+
+def test_the_tangent_makes_the_ramps_of_the_paper():
+    """Beyond the flat middle, an unlabelled row is pushed outwards until its value is 1 or -1."""
+    f = np.array([-2, -0.6, 0, 0.6, 2.0])
+    slopes = []
+    for value in f:
+        primal = Primal(np.zeros((1, 1)), np.ones((1, 1)), np.array([[value]]), C=1.0)
+        solution = np.array([[1.0], [0.0]])
+        terms = osda.LACUSVM(C=1.0, unlabelled_weight=1.0)._round(primal, solution)
+        slopes.append((primal.objective(solution, terms)[1] - primal.objective(solution, None)[1])[-1, 0])
+    assert slopes == [0, 1, 0, -1, 0]
+
+
+def test_the_unlabelled_term_moves_a_boundary_out_of_a_new_class():
+    rng = np.random.default_rng(0)
+    centres = np.array([[0, 6], [6, 0], [-6, 0], [0, -4.0], [0, 2.0]])
+    y, truth = np.repeat([0, 1, 2, 3], 15), np.repeat([0, 1, 2, 3, 4], [40, 40, 40, 40, 80])
+    X, X_target = rng.normal(centres[y], 0.5), rng.normal(centres[truth], 0.5)
+
+    def result(weight):
+        method = osda.LACUSVM(gamma=0.1, unlabelled_weight=weight).fit(X, y, X_target=X_target)
+        return osda.evaluate(truth, method.predict(X_target), range(4))
+
+    with_term, without = result(0.3), result(0.0)
+    assert with_term.os_star == 1 and with_term.unk > without.unk + 0.1
+
+
+def test_the_margin_constraint_rejects_more_unknowns_with_a_linear_kernel(task):
+    def unk(**settings):
+        method = osda.LACUSVM(kernel="linear", unlabelled_weight=0.0, **settings)
+        return method.fit(task.X, task.y, X_target=task.X_target).unknown_score(task.X_target)[-60:].mean()
+
+    assert unk(margin=1.0) > unk(margin=1.0, margin_weight=0.0) + 0.05
+
+
+@pytest.mark.parametrize("landmarks", [1500, 60])
+def test_blobs_in_the_plane(landmarks):
+    source, target = Blobs(rows_per_class=40).draw(0).values()
+    known = source.labels < 3
+    method = osda.LACUSVM(landmarks=landmarks).fit(source.items[known], source.labels[known], X_target=target.items)
+    assert osda.evaluate(target.labels, method.predict(target.items), range(3)).hos > 0.95
+    assert len(method.landmarks_) <= min(landmarks + 3, 320)
