@@ -1,25 +1,25 @@
 """Tasks x methods x seeds from a YAML file, resumed where it stopped."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import cache, partial
+from importlib import import_module
 from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 import osda
 from osda.errors import InputError, note
-from osda.evaluation.config import Config, Variant, check_names, read_config
+from osda.evaluation.config import Config, check_names, read_config
 from osda.evaluation.fingerprints import code_digest, data_digest, text_digest
 from osda.evaluation.results import ROW, Results
 from osda.evaluation.store import Store, record_name
-from osda.evaluation.trial import Setting, Trial, run_trial
+from osda.evaluation.trial import Environment, Trial, run_trial
 from osda.progress import progress
-from osda.workflows.setup import set_up_method
 
 _SUMMARIES = ("results.md", "results.csv", "results.tex", "runs.csv", "scores.png", "openness.png")
 
@@ -31,6 +31,7 @@ def benchmark(
     data: str | PathLike[str] | None = None,
     methods: Sequence[str] | None = None,
     protocols: Sequence[str] | None = None,
+    tasks: Sequence[str] | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     device: str | None = None,
@@ -44,6 +45,8 @@ def benchmark(
         The folder that the config's paths start from. By default ``OSDA_DATA``, or else the config's folder.
     methods, protocols : list of str, optional
         Run only these. The tables also hold the others' stored results that are up to date.
+    tasks : list of str, optional
+        Run and tabulate only these, each as ``"source>target"``.
     jobs : int
         Runs at once, each in its own process; -1 for one per core.
     cluster : str, optional
@@ -56,8 +59,8 @@ def benchmark(
     if jobs == 0:
         raise InputError("--jobs must be at least 1, or -1 for one per core.")
     folder = Path(data or os.environ.get("OSDA_DATA") or path.parent).resolve()
-    setting = Setting(folder, [str(path.parent), str(Path.cwd())], device)
-    trials = {record_name(trial): trial for trial in _trials(plan)}
+    environment = Environment(folder, [str(path.parent), str(Path.cwd())], device)
+    trials = {record_name(trial): trial for trial in _trials(plan, tasks or [])}
     wanted = {
         name
         for name, trial in trials.items()
@@ -65,7 +68,7 @@ def benchmark(
     }
     if not wanted:
         raise InputError("None of these protocols runs any of these methods.")
-    store, stamps = Store(Path(out), [*_SUMMARIES, *trials]), _Stamps(setting)
+    store, stamps = Store(Path(out), [*_SUMMARIES, *trials]), _Stamps(environment)
 
     records, due = {}, {}
     for name, trial in trials.items():
@@ -79,9 +82,10 @@ def benchmark(
     note(f"{len(due):,} run(s) to do; {len(wanted) - len(due):,} are up to date.")
 
     failures = {}
-    with _workers(jobs, cluster if due else None) as parallel, progress("Benchmark", len(due)) as advance:
-        calls = (delayed(_attempt)(name, trials[name], setting, stamps.data(trials[name])) for name in due)
-        for name, outcome in parallel(calls):
+    calls = [(name, trials[name], environment, stamps.data(trials[name])) for name in due]
+    outcomes = _on_cluster(calls, cluster) if cluster and calls else _here(calls, jobs)
+    with closing(outcomes), progress("Benchmark", len(due)) as advance:
+        for name, outcome in outcomes:
             if isinstance(outcome, InputError):
                 failures[name] = outcome
             else:
@@ -101,12 +105,16 @@ def benchmark(
     return results
 
 
-def _trials(plan: Config) -> Iterator[Trial]:
+def _trials(plan: Config, only_tasks: Sequence[str]) -> Iterator[Trial]:
+    pairs = {task: f"{task.source}>{task.target}" for protocol in plan.protocols for task in protocol.all_tasks}
+    chosen = [">".join(name.strip() for name in task.split(">")[:2]) for task in only_tasks]
+    check_names("task", chosen, list(dict.fromkeys(pairs.values())))
     for protocol in plan.protocols:
+        tasks = [task for task in protocol.all_tasks if not chosen or pairs[task] in chosen]
         variants = [variant for variant in plan.methods if variant.name in (protocol.methods or [variant.name])]
         sweep: Sequence[float | None] = protocol.openness or [None]
         for task, split, variant, openness, seed in product(
-            protocol.all_tasks, range(protocol.n_splits), variants, sweep, plan.seeds
+            tasks, range(protocol.n_splits), variants, sweep, plan.seeds
         ):
             yield Trial(protocol, task, split, openness, variant, seed)
 
@@ -114,12 +122,12 @@ def _trials(plan: Config) -> Iterator[Trial]:
 class _Stamps:
     """The fingerprint of all that a run's result depends on."""
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting, self._data_digest = setting, cache(data_digest)
+    def __init__(self, environment: Environment) -> None:
+        self._environment, self._data_digest = environment, cache(data_digest)
         self._methods: dict[str, str] = {}
 
     def data(self, trial: Trial) -> dict[str, str]:
-        return {domain: self._data_digest(path) for domain, path in self._setting.paths(trial).items()}
+        return {domain: self._data_digest(path) for domain, path in self._environment.paths(trial).items()}
 
     def of(self, trial: Trial) -> str:
         # A further task, split or openness leaves the earlier ones' results as they are.
@@ -127,39 +135,43 @@ class _Stamps:
         rules = trial.protocol.model_dump(exclude=listed, exclude_defaults=True)
         rules.get("random_splits", {}).pop("count", None)
         split = trial.protocol.splits[trial.split : trial.split + 1]
-        parts = [osda.__version__, trial.identity, rules, split, self.data(trial), self._method(trial.variant)]
+        parts = [osda.__version__, trial.identity, rules, split, self.data(trial), self._method(trial)]
         return text_digest(repr(parts))
 
-    def _method(self, variant: Variant) -> str:
+    def _method(self, trial: Trial) -> str:
+        variant = trial.variant
         if variant.name not in self._methods:
-            with self._setting.importing():
-                method = set_up_method(variant.method, variant.settings, variant.finetune)
-                code = code_digest(type(method), list(method.get_params().values()))
+            with self._environment.importing():
+                method = trial.set_up().method
+                code = code_digest(type(method), list(method.get_params().values()), self._environment.module_folders)
             self._methods[variant.name] = repr([variant, code])
         return self._methods[variant.name]
 
 
-@contextmanager
-def _workers(jobs: int, cluster: str | None) -> Iterator[Parallel]:
-    if cluster is None:
-        yield Parallel(jobs, return_as="generator_unordered", batch_size=1)
-        return
+def _here(calls: list[Any], jobs: int) -> Generator[tuple[str, Any], None, None]:
+    yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(delayed(_attempt)(*call) for call in calls)
+
+
+def _on_cluster(calls: list[Any], address: str) -> Generator[tuple[str, Any], None, None]:
+    """Not through joblib, which does the work itself when the cluster has one thread."""
     try:
-        from distributed import Client
+        distributed: Any = import_module("distributed")
     except ImportError as error:
         raise InputError("--cluster needs Dask: pip install 'osda-toolkit[cluster]'") from error
     try:
-        client = Client(cluster)
+        client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {cluster}: {error}") from error
-    with client, parallel_config("dask"):
-        yield Parallel(-1, return_as="generator_unordered", batch_size=1)
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        futures = [client.submit(partial(_attempt, *call), pure=False) for call in calls]
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
 
 
-def _attempt(name: str, trial: Trial, setting: Setting, digests: dict[str, str]) -> tuple[str, Any]:
+def _attempt(name: str, trial: Trial, environment: Environment, digests: dict[str, str]) -> tuple[str, Any]:
     """A method that refuses one task does not cost the others their runs."""
     try:
-        return name, run_trial(trial, setting, digests)
+        return name, run_trial(trial, environment, digests)
     except InputError as error:
         return name, error
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import yaml
 from pydantic import Field, NonNegativeInt, ValidationError, field_validator, model_validator
@@ -80,6 +80,8 @@ def read_config(path: Path) -> Config:
         if faults[0]["type"] == "extra_forbidden":
             allowed = [key for section in (Config, Variant, Protocol, Split) for key in section.model_fields]
             reason = f"no such key here.{did_you_mean(str(place[-1]), set(allowed) - {place[-1]})}"
+        if faults[0]["type"] == "string_pattern_mismatch":
+            reason = "a name starts with a letter or a digit, and goes on with those, spaces and _.,:+=()/-"
         where = ".".join(map(str, place))
         raise InputError(
             f"{path}: {where + ': ' if where else ''}{reason}{'' if reason[-1] in '.?' else '.'}"
@@ -100,15 +102,19 @@ def _extended(protocol: Any, files: list[Path]) -> Any:
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads ``1e-3`` as a number, and classes named ``yes``, ``no``, ``on`` or ``off`` as text, as YAML 1.2 does."""
+    """Leaves classes such as ``no``, ``007`` and ``2024-01-31`` as text, and reads ``1e-3`` as a number."""
 
-    def construct_truth_or_text(self, node: yaml.ScalarNode) -> Any:
-        text = self.construct_scalar(node)
-        return {"true": True, "false": False}.get(text.lower(), text)
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
 
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_truth_or_text)
-_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^-?\d+(\.\d*)?[eE][-+]?\d+$"), "-0123456789")
+for _tag, _pattern in {
+    "null": r"null|~|",
+    "bool": r"[Tt]rue|[Ff]alse",
+    "int": r"-?(0|[1-9]\d*)",
+    "float": r"-?(\d*\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?",
+    "merge": r"<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None)
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:

@@ -4,18 +4,19 @@ import ast
 import hashlib
 import inspect
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
 from osda import registry
+from osda.data.folders import read_folder
 from osda.errors import InputError
 
 
 def data_digest(path: Path) -> str:
     """Of a file's content, or of the names, sizes and dates of a folder's files."""
     if path.is_dir():
-        from osda.data.folders import read_folder
-
         images = read_folder(path, "target")
         states = [(file.stat().st_size, file.stat().st_mtime_ns) for file in images.items.items]
         return text_digest(repr([images.ids.tolist(), states]))
@@ -29,32 +30,44 @@ def text_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def code_digest(method: type, settings: list[object]) -> str:
-    """Of a method's modules, all that they import from osda or their own package, and the methods that they name.
+class _Module(NamedTuple):
+    digest: str
+    imports: list[str]
+    texts: list[str]
+
+
+def code_digest(method: type, settings: list[object], folders: list[str]) -> str:
+    """Of a method's modules, the methods that it names, and what they import from osda, their package or ``folders``.
 
     Comments and layout do not count.
     """
-    own = _read_module(method.__module__)
-    texts = [node.value for node in ast.walk(own[0]) if isinstance(node, ast.Constant)] if own else []
-    names = registry.methods()
-    nested = [registry.method_class(text) for text in [*settings, *texts] if isinstance(text, str) and text in names]
-    waiting = [base.__module__ for cls in (method, *nested) for base in cls.__mro__] + ["osda.evaluation.metrics"]
-    packages = {"osda", "osda_adapters", *(cls.__module__.partition(".")[0] for cls in (method, *nested))}
+    own, names = _read_module(method.__module__), registry.methods()
+    named = [text for text in [*settings, *(own.texts if own else [])] if isinstance(text, str) and text in names]
+    classes = [method, *map(registry.method_class, named)]
+    waiting = [base.__module__ for cls in classes for base in cls.__mro__] + ["osda.evaluation.metrics"]
+    packages = {"osda", "osda_adapters", *(cls.__module__.partition(".")[0] for cls in classes)}
     # The toolkit's front door and the registry lead to every method.
-    seen = {"osda": "", "osda.registry": ""}
+    seen, digests = {"osda", "osda.registry"}, {}
     while waiting:
-        name = waiting.pop()
-        if name not in seen and name.partition(".")[0] in packages and (module := _read_module(name)):
-            seen[name] = ast.dump(module[0])
-            waiting.extend(_imports(*module))
+        if (name := waiting.pop()) in seen:
+            continue
+        seen.add(name)
+        if _is_followed(name.partition(".")[0], packages, folders) and (module := _read_module(name)):
+            digests[name] = module.digest
+            waiting.extend(module.imports)
     if own is None:  # defined in a notebook or a script
         functions = [function for _, function in inspect.getmembers(method, inspect.isfunction)]
-        seen["__main__"] = repr([(function.__code__.co_code, function.__code__.co_consts) for function in functions])
-    return text_digest(repr(sorted(seen.items())))
+        digests["__main__"] = repr([(each.__code__.co_code, each.__code__.co_consts) for each in functions])
+    return text_digest(repr(sorted(digests.items())))
 
 
-def _read_module(name: str) -> tuple[ast.Module, str] | None:
-    """A module's syntax tree and its package, found without importing it."""
+def _is_followed(top: str, packages: set[str], folders: list[str]) -> bool:
+    files = (Path(folder, file) for folder in folders for file in (f"{top}.py", f"{top}/__init__.py"))
+    return top in packages or any(file.is_file() for file in files)
+
+
+def _read_module(name: str) -> _Module | None:
+    """Found without importing it."""
     top, *rest = name.split(".")
     spec = None if top == "__main__" else find_spec(top)
     if spec is None:
@@ -63,8 +76,15 @@ def _read_module(name: str) -> tuple[ast.Module, str] | None:
     files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
     for file in [Path(spec.origin)] if spec.origin and not rest else files:
         if file.suffix == ".py" and file.is_file():
-            return ast.parse(file.read_bytes()), name if file.stem == "__init__" else name.rpartition(".")[0]
+            return _parsed(file.read_bytes(), name if file.stem == "__init__" else name.rpartition(".")[0])
     return None
+
+
+@lru_cache(maxsize=1024)
+def _parsed(source: bytes, package: str) -> _Module:
+    tree = ast.parse(source)
+    texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return _Module(text_digest(ast.dump(tree)), list(_imports(tree, package)), texts)
 
 
 def _imports(tree: ast.Module, package: str) -> Iterator[str]:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from osda.arrays import Array
+from osda.backbones.choice import BackboneChoice
 from osda.contract.estimator import OpenSetEstimator
 from osda.data.dataset import Dataset, ReadOptions
-from osda.data.encoders import Encoded, Encoder, fit_encoder
+from osda.data.encoders import Encoded, Encoder
 from osda.data.loader import read
 from osda.data.protocols import Protocol, Task, labels_of
 from osda.errors import InputError, collecting_warnings
@@ -22,7 +23,7 @@ from osda.evaluation.config import Variant
 from osda.evaluation.metrics import evaluate
 from osda.evaluation.sampling import draw_sample
 from osda.labels import match
-from osda.workflows.setup import set_up_method
+from osda.workflows.setup import Setup
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,15 @@ class Trial:
         names = {"protocol": self.protocol.name, "method": self.variant.name, "task": str(self.task)}
         return names | {"split": self.split, "openness": self.openness, "seed": self.seed}
 
+    def set_up(self, source_unknown: list[str] | None = None, device: str | None = None) -> Setup:
+        variant, protocol = self.variant, self.protocol
+        choice = BackboneChoice(variant.backbone or protocol.backbone, variant.image_size or protocol.image_size)
+        options = {"source_unknown": source_unknown, "random_state": self.seed, "device": device}
+        return Setup.of(variant.method, variant.settings, choice, variant.finetune, None, **options)
+
 
 @dataclass(frozen=True)
-class Setting:
+class Environment:
     """Where runs find their data and the user's own modules, on whichever machine they take place."""
 
     data: Path
@@ -64,32 +71,24 @@ class Setting:
                 sys.path.remove(folder)
 
 
-def run_trial(trial: Trial, setting: Setting, digests: dict[str, str]) -> dict[str, Any]:
+def run_trial(trial: Trial, environment: Environment, digests: dict[str, str]) -> dict[str, Any]:
     """The run's record. ``digests`` has one for each domain's data."""
-    protocol, task, variant = trial.protocol, trial.task, trial.variant
+    protocol, task = trial.protocol, trial.task
     domains = protocol.blobs.draw(trial.seed) if protocol.blobs else {}
     options = protocol.read_options
-    for domain, path in setting.paths(trial).items():
+    for domain, path in environment.paths(trial).items():
         domains[domain] = _read(path, options, digests[domain])
         options = domains[task.source].options
     split = protocol.split(trial.split, domains[task.source], domains[task.target])
     sample = draw_sample(protocol, task, split, trial.openness, domains, trial.seed)
 
-    with setting.importing(), collecting_warnings() as warnings:
-        chosen = {"source_unknown": split.source_unknown or None, "random_state": trial.seed, "device": setting.device}
-        method = set_up_method(variant.method, variant.settings, variant.finetune, **chosen)
-        backbone, image_size = variant.backbone or protocol.backbone, variant.image_size or protocol.image_size
-        if method.raw_input:
-            allowed, given = method.get_params(deep=False), {"backbone": backbone, "image_size": image_size}
-            method.set_params(**{key: value for key, value in given.items() if value and key in allowed})
-        unlabelled = replace(sample.target, labels=None)
-        encoder = fit_encoder(
-            sample.source, unlabelled, backbone=backbone, image_size=image_size, raw_input=method.raw_input
-        )
-        source = encoder.encode(sample.source, setting.device)
+    with environment.importing(), collecting_warnings() as warnings:
+        setup = trial.set_up(split.source_unknown or None, environment.device)
+        method, encoder = setup.method, setup.encoder(sample.source, replace(sample.target, labels=None), None)
+        source = encoder.encode(sample.source, environment.device)
         rng = np.random.default_rng(trial.seed) if protocol.noise else None
-        target = _encode(sample.target, encoder, setting.device, rng)
-        scored = _encode(sample.test, encoder, setting.device, rng) if sample.test else target
+        target = _encode(sample.target, encoder, environment.device, rng)
+        scored = _encode(sample.test, encoder, environment.device, rng) if sample.test else target
         is_told = sample.is_told[target.positions]
         told = np.where(is_told, labels_of(target.dataset).astype(object), None) if is_told.any() else None
 
