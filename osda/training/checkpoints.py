@@ -63,7 +63,7 @@ def fit_identity(method: Any, body: nn.Module, reading: object, data: TrainingDa
     unread = ("backbone", "checkpoint_seconds", "threshold")  # the weights stand for the backbone
     settings = {name: value for name, value in method.get_params(deep=False).items() if name not in unread}
     yield repr([type(method).__name__, settings, reading, process_count(), torch.__version__]).encode()
-    yield code_digest(type(method), []).encode()
+    yield code_digest(type(method), [], folders=[]).encode()
     yield from (weights.cpu().double().numpy().tobytes() for weights in body.state_dict().values())
     for images in (data.X, data.X_unknown, data.X_target):
         yield b"".join(images.digest(row) for row in range(len(images)))  # type: ignore[attr-defined]

@@ -26,6 +26,7 @@ from osda.training.bodies import SMALL_CNN, Body, SmallCNN, choose_trainable, em
 from osda.training.checkpoints import Checkpoints, fit_identity
 from osda.training.heads import split_unknown
 from osda.training.inputs import ImageInput, as_images, holds_images, plain_batches, refuse_unreadable
+from osda.training.memory import check_memory
 from osda.training.replicas import Replicas
 from osda.training.scaling import InputScaling, class_spacing
 from osda.training.seeding import seeded
@@ -179,8 +180,11 @@ class NetworkEstimator(OpenSetEstimator):
         self.scaling_: InputScaling | None = None
         self.body_ = self._new_body(to_load=False)
         if self.tuned_:
+            image = next(self._plain(data.X[:1], torch.device("cpu")))
+            n_images = Replicas(parallel=True).share_of(self.batch_size) * (2 if self.needs_target else 1)
+            check_memory(self.body_, image, n_images, choose_device(self.device))
             with torch.no_grad():
-                self.width_: int = self.body_.eval()(next(self._plain(data.X[:1], torch.device("cpu")))).shape[1]
+                self.width_: int = self.body_.eval()(image).shape[1]
             return data
         domains = [data.X, data.X_target] if self.needs_target else [data.X]
         self.scaling_ = scaling = InputScaling.fit(domains, self.n_components, data.rng)
@@ -191,7 +195,7 @@ class NetworkEstimator(OpenSetEstimator):
     def _new_body(self, to_load: bool) -> nn.Module:
         if not self.tuned_:
             return nn.Identity()
-        return Body(empty_network(self.backbone_) if to_load else self.backbone_.network().requires_grad_())
+        return Body(empty_network(self.backbone_) if to_load else self.backbone_.network()).float().requires_grad_()
 
     def _trainer(self, data: TrainingData) -> Trainer:
         seed = int(data.rng.integers(2**63))

@@ -10,6 +10,9 @@ from osda.processes import is_main_process, merged, own_share, process_count
 
 T = TypeVar("T")
 
+# Batch normalisation needs this many rows in each process.
+_SMALLEST_SHARE = 16
+
 
 class Replicas:
     """This process among those that train together. Unless ``parallel``, it is alone and Accelerate is not imported.
@@ -21,6 +24,10 @@ class Replicas:
     def __init__(self, parallel: bool) -> None:
         self.count = process_count() if parallel else 1
         self.rank = own_share(list(range(self.count)))[0] if self.count > 1 else 0
+
+    def share_of(self, batch_size: int) -> int:
+        """The number of rows that each process draws."""
+        return max(-(-batch_size // self.count), min(batch_size, _SMALLEST_SHARE))
 
     def agreed(self, value: T) -> T:
         """The main process's value."""

@@ -24,8 +24,6 @@ from osda.training.seeding import reseed, seeded
 
 Module = TypeVar("Module", bound=nn.Module)
 
-# Batch normalisation needs this many rows in each process.
-_SMALLEST_SHARE = 16
 _STEPS_BETWEEN_CHECKS = 100
 _STEP, _STREAM, _BETWEEN_STAGES = 1, 2, 3  # keep the seeds of different uses apart
 
@@ -118,8 +116,7 @@ class Trainer:
 
         Each of the ``views`` of a row is augmented afresh. ``weights`` are the rows' chances of being drawn.
         """
-        size = size or self.batch_size
-        share = max(-(-size // self.replicas.count), min(size, _SMALLEST_SHARE))
+        share = self.replicas.share_of(size or self.batch_size)
         seed, part = (self.seed, _STREAM, len(self._streams)), (self.replicas.rank, self.replicas.count)
         self._streams.append(Batches([self._rows(each) for each in (X, *columns)], share, seed, views, weights, part))
         return self._streams[-1]
