@@ -38,16 +38,19 @@ _HOMES = {
     "Scores": "contract.scores",
     "TrainingData": "contract.training_data",
     "adapt": "workflows.adapt",
+    "benchmark": "evaluation.benchmark",
     "create": "registry",
     "demo": "workflows.demo",
     "embed": "workflows.embed",
     "evaluate": "evaluation.metrics",
     "evaluate_run": "workflows.evaluate",
+    "export": "workflows.export",
     "load": "model",
     "make_pipeline": "contract.pipeline",
     "methods": "registry",
     "parameters": "contract.estimator",
     "register": "registry",
+    "train": "workflows.train",
 }
 
 

@@ -18,6 +18,12 @@ DEFAULT_METHOD = "graph-anchors"
 
 _BUILT_IN = {
     "graph-anchors": "osda_adapters.graph_anchors:GraphAnchors",
+    "ati": "osda_adapters.ati:ATI",
+    "sta": "osda_adapters.sta:STA",
+    "lacu-svm": "osda_adapters.lacu_svm:LACUSVM",
+    "osbp": "osda_adapters.osbp:OSBP",
+    "kase": "osda_adapters.kase:KASE",
+    "partial-ot": "osda_adapters.partial_ot:PartialOT",
     **recognizers.METHODS,
 }
 _registered: "dict[str, type[OpenSetEstimator]]" = {}

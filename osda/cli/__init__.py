@@ -10,14 +10,17 @@ import typer
 
 import osda
 from osda.cli.adapt import adapt
+from osda.cli.benchmark import benchmark
 from osda.cli.demo import demo
 from osda.cli.embed import embed
 from osda.cli.evaluate import evaluate
+from osda.cli.export import export
 from osda.cli.methods import methods
 from osda.cli.predict import predict
+from osda.cli.train import train
 from osda.errors import InputError, OsdaWarning, logger
 
-_COMMANDS: list[Callable[..., None]] = [demo, adapt, predict, evaluate, embed, methods]
+_COMMANDS: list[Callable[..., None]] = [demo, adapt, train, predict, evaluate, embed, export, benchmark, methods]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in _COMMANDS:

@@ -73,6 +73,8 @@ def _checked(X: Any, name: str) -> Any:
         X = X.detach().cpu().float().numpy()
     if len(getattr(X, "shape", ())) > 2:  # small images: every pixel is a feature
         X = X.reshape(len(X), -1)
+    if isinstance(X, np.ndarray) and X.dtype.kind in "fiub" and X.dtype.itemsize <= 2:
+        X = X.astype(np.float32)  # exact, in half the memory of float64
     try:
         return check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], input_name=name)
     except ValueError as error:
