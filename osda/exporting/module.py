@@ -15,7 +15,7 @@ from osda.data.scaling import ColumnScaling
 from osda.errors import InputError, note
 from osda.exporting.heads import head_of, made_up_rows
 from osda.exporting.inputs import RowSteps, image_backbone
-from osda.exporting.operations import OPERATIONS
+from osda.exporting.recording import record
 from osda.model import Model
 
 
@@ -88,14 +88,12 @@ class _Affine(nn.Module):
 class _Scaling(nn.Module):
     def __init__(self, scaling: ColumnScaling) -> None:
         super().__init__()
-        self.fill, self.rescales = _buffer(scaling.fill), scaling.standardiser is not None
-        if scaling.standardiser:
-            self.knee = _buffer(scaling.knee)
-            self.mean, self.deviation = _buffer(scaling.standardiser.mean), _buffer(scaling.standardiser.deviation)
+        self.fill, example = _buffer(scaling.fill), np.tile(scaling.fill, (3 if len(scaling.fill) == 2 else 2, 1))
+        self.rescale = record(lambda rows: (scaling(rows),), example).float()
 
     def forward(self, rows: Tensor) -> Tensor:
-        rows = torch.where(rows.isnan(), self.fill, rows)
-        return (OPERATIONS["arcsinh"](rows / self.knee) - self.mean) / self.deviation if self.rescales else rows
+        rescaled: Tensor = self.rescale(torch.where(rows.isnan(), self.fill, rows))[0]
+        return rescaled
 
 
 def _buffer(values: Any) -> Tensor:

@@ -98,6 +98,8 @@ class Recording(nn.Module):
         return Slot(-self.n_constants)
 
     def call(self, name: str, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        if name in ("isnan", "isinf", "isfinite"):  # the rows that reach a method are all finite
+            return np.full(arguments[0].shape, name == "isfinite")
         if name not in OPERATIONS:
             raise NotRecordableError(name)
         if name == "concatenate" and len(arguments[0]) == 1:

@@ -43,22 +43,28 @@ def infer_statistics(
     axes = randomized_svd(centred, _COMPONENTS, n_iter=2, random_state=int(rng.integers(2**31)))[2]
 
     weights = space.dense(head.weights.T - head.weights.T.mean(axis=0))
-    surest = _surest_means(rows, logits - logits.mean(axis=1, keepdims=True))
+    given, surest, heights = _surest(rows, logits - logits.mean(axis=1, keepdims=True))
     middle = surest.mean(axis=0)
     reach = np.median(np.linalg.norm(surest - middle if len(surest) > 1 else centred, axis=1))
     means = middle + reach * unit(weights @ axes.T) @ axes
+    # A class moves up to halfway to its surest rows, if they score about as highly as those of the other classes.
+    standing = heights / max(np.quantile(heights, 0.75), 1e-12)
+    means[given] += np.interp(standing, (0.7, 0.9), (0, 0.5))[:, None] * (surest - means[given])
 
     points = centred @ axes.T
     neighbour = nearest_others(points, _NEIGHBOURS)[1][:, -1]
     spread = Spread.of((rows - rows[neighbour]) / 2**0.5, len(rows), rng)
-    return ClassStatistics(labels, np.full(len(labels), _DRAWS), means.astype(rows.dtype), spread, space)
+    counts = np.full(len(labels), _DRAWS)
+    return ClassStatistics(labels, counts, means.astype(rows.dtype), [], spread, space)
 
 
-def _surest_means(rows: Array, logits: Array) -> Array:
-    """For each class that the classifier gives any row, the mean of the rows that score highest."""
-    nearest, means = logits.argmax(axis=1), []
+def _surest(rows: Array, logits: Array) -> tuple[Array, Array, Array]:
+    """The classes that the classifier gives any row and, for each, the mean and the mean logit of its surest rows."""
+    nearest, means, heights = logits.argmax(axis=1), [], []
     for code in np.unique(nearest):
         given = np.flatnonzero(nearest == code)
         count = max(int(_SUREST_SHARE * min(len(given), len(rows) / logits.shape[1])), 2)
-        means.append(rows[given[np.argsort(-logits[given, code])[:count]]].mean(axis=0))
-    return np.stack(means)
+        surest = given[np.argsort(-logits[given, code])[:count]]
+        means.append(rows[surest].mean(axis=0))
+        heights.append(logits[surest, code].mean())
+    return np.unique(nearest), np.stack(means), np.array(heights)

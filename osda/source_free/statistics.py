@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from osda.arrays import Array, class_means, sample_rows
+from osda.arrays import Array, class_means, sample_rows, unit
 from osda.contract.features import FeatureSpace
 from osda.storage.state import stored
 
 _MOST_DIRECTIONS, _MOST_ROWS = 128, 5000
+# In a small class, a leading direction lies too near to single items.
+_MOST_OWN_DIRECTIONS, _ROWS_PER_OWN_DIRECTION, _FEWEST_ROWS_FOR_OWN = 8, 15, 40
 _LEAST_DRAWS, _MOST_DRAWS = 20, 100
 
 
@@ -24,17 +26,12 @@ class Spread:
 
     @classmethod
     def of(cls, residuals: Array, degrees_of_freedom: int, rng: np.random.Generator) -> "Spread":
-        from sklearn.utils.extmath import randomized_svd
-
         kept = residuals[sample_rows(len(residuals), _MOST_ROWS, rng)]
         kept = kept * (len(residuals) / len(kept) / max(degrees_of_freedom, 1)) ** 0.5
-        deviations = np.linalg.norm(kept, axis=0)
-        scaled = kept / np.where(deviations > 0, deviations, 1)
         # At full rank, the directions of a small source would span its rows exactly.
         rank = int(np.clip(degrees_of_freedom // 2, 1, _MOST_DIRECTIONS))
-        _, lengths, axes = randomized_svd(scaled, rank, n_iter=2, random_state=int(rng.integers(2**31)))
-        directions = lengths[:, None] * axes * deviations
-        return cls(directions, np.sqrt(np.maximum(deviations**2 - np.square(directions).sum(axis=0), 0)))
+        directions, rest = _split(kept, np.linalg.norm(kept, axis=0), rank, rng)
+        return cls(directions, np.linalg.norm(rest, axis=0))
 
     def draw(self, n_rows: int, rng: np.random.Generator) -> Array:
         along, across = (
@@ -47,10 +44,12 @@ class Spread:
 @stored
 @dataclass(frozen=True)
 class ClassStatistics:
-    """Each class's count and mean, and one covariance that all share.
+    """Each class's count, mean and few leading directions of spread, and one covariance for the rest of all classes.
 
     Attributes
     ----------
+    directions
+        For each class, an array of shape (r, n_features). A small class has none.
     space
         Wide sparse rows are described in their reduced form.
     warped
@@ -60,6 +59,7 @@ class ClassStatistics:
     labels: Array
     counts: Array
     means: Array
+    directions: list[Array]
     spread: Spread
     space: FeatureSpace
     warped: bool = False
@@ -73,15 +73,38 @@ class ClassStatistics:
         if warped := has_heavy_tails(rows[sample], codes[sample]):
             rows = np.arcsinh(rows)
         means = class_means(rows, codes, len(labels))
-        spread = Spread.of(rows - means[codes], len(rows) - len(labels), rng)
-        return cls(labels, np.bincount(codes), means, spread, space, warped)
+        residuals, directions = rows - means[codes], []
+        deviations = residuals[sample].std(axis=0)
+        for code in range(len(labels)):
+            members = np.flatnonzero(codes == code)
+            rank = min(len(members) // _ROWS_PER_OWN_DIRECTION, _MOST_OWN_DIRECTIONS, rows.shape[1])
+            rank = rank if len(members) >= _FEWEST_ROWS_FOR_OWN else 0
+            own, residuals[members] = _split(residuals[members], deviations, rank, rng)
+            directions.append(own / max(len(members) - 1, 1) ** 0.5)
+        spread = Spread.of(residuals, len(rows) - len(labels), rng)
+        return cls(labels, np.bincount(codes), means, directions, spread, space, warped)
 
     def stand_ins(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Gaussian rows that have exactly the classes' means, and their labels."""
         codes = np.repeat(np.arange(len(self.labels)), np.clip(self.counts, _LEAST_DRAWS, _MOST_DRAWS))
         noise = self.spread.draw(len(codes), rng)
+        for code, own in enumerate(self.directions):
+            noise[codes == code] += rng.standard_normal((np.sum(codes == code), len(own)), np.float32) @ own
         rows = noise + (self.means - class_means(noise, codes, len(self.labels)))[codes]
         return np.sinh(rows) if self.warped else rows, self.labels[codes]
+
+
+def _split(residuals: Array, units: Array, rank: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The leading directions, each as long as the rows' root sum of squares along it, and what they leave."""
+    from sklearn.utils.extmath import randomized_svd
+
+    if not rank:
+        return residuals[:0], residuals
+    scaled = residuals / np.where(units > 0, units, 1)
+    # Every row pulls equally hard, or a leading direction would be the most unusual item itself.
+    axes = randomized_svd(unit(scaled), rank, n_iter=2, random_state=int(rng.integers(2**31)))[2]
+    along = scaled @ axes.T
+    return np.linalg.norm(along, axis=0)[:, None] * axes * units, residuals - along @ (axes * units)
 
 
 def has_heavy_tails(rows: Array, codes: Array) -> bool:

@@ -46,6 +46,13 @@ def test_from_features_to_probabilities(method, settings, task, tmp_path):
     assert_as_predict(tmp_path / "model.onnx", model, target)
 
 
+@pytest.mark.parametrize("units", [1e-3, np.geomspace(1, 1e6, 16)], ids=["small", "mixed"])
+def test_the_default_method_as_a_module_whatever_the_units(units, task):
+    model = osda.adapt((task.X * units, task.y), task.X_target * units)
+    probabilities = model.as_module()(torch.tensor(task.X_target * units).float())
+    np.testing.assert_allclose(probabilities, model.predict_proba(task.X_target * units), atol=1e-3)
+
+
 def test_a_file_that_differs_from_predict_is_not_written(task, tmp_path, monkeypatch):
     monkeypatch.setattr(export, "to_onnx", lambda *arguments: b"")
     monkeypatch.setattr(export, "run_onnx", lambda _, batches: [[np.full((len(b), 5), 0.2), None] for b in batches])

@@ -8,6 +8,7 @@ from scipy import sparse
 
 import osda
 from osda import registry
+from osda.arrays import unit
 from osda.source_free.statistics import ClassStatistics
 from osda.testing import make_task
 
@@ -39,7 +40,7 @@ def test_a_source_model_predicts_at_once_and_adapts_once_the_source_is_gone(run_
 
 def test_the_file_holds_no_source_row_and_does_not_grow_with_the_source(tmp_path):
     sizes = []
-    for per_class in (30, 300):
+    for per_class in (120, 300):
         task = make_task(per_class=per_class)
         osda.train((task.X, task.y), out=tmp_path / "model.osda")
         with zipfile.ZipFile(tmp_path / "model.osda") as archive:
@@ -66,6 +67,17 @@ def test_stand_ins_have_the_means_and_the_shared_covariance():
     rows, labels = ClassStatistics.of(X, codes, np.arange(30), rng).stand_ins(rng)
     np.testing.assert_allclose(rows[labels == 7].mean(axis=0), X[codes == 7].mean(axis=0))
     np.testing.assert_allclose(np.cov((rows - labels[:, None]).T), covariance, rtol=0.1)
+
+
+def test_no_direction_points_at_an_unusual_item():
+    rng = np.random.default_rng(0)
+    X, codes = (
+        rng.normal(size=(100, 3)) @ rng.normal(size=(3, 200)) + rng.normal(size=(100, 200)),
+        np.repeat([0, 1], 50),
+    )
+    X[0] += (oddity := 10 * rng.normal(size=200))
+    statistics = ClassStatistics.of(X, codes, np.arange(2), rng)
+    assert np.abs(unit(statistics.directions[0]) @ unit(oddity[None]).T).max() < 0.7
 
 
 def test_stand_ins_for_readings_with_heavy_tails_stay_in_range():
