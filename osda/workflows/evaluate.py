@@ -10,7 +10,9 @@ from typing import Any
 import pandas as pd
 
 from osda.arrays import Array
-from osda.data.dataset import ReadOptions
+from osda.data.columns import locate
+from osda.data.dataset import Dataset, ReadOptions
+from osda.data.loader import read
 from osda.data.truth import labels_for
 from osda.errors import InputError, listing, note, warn
 from osda.evaluation.metrics import Evaluation, evaluate
@@ -42,9 +44,8 @@ def evaluate_run(
         predictions = read_predictions(file)
         if known is None:
             known = summary["known_classes"] if summary else _mentioned_classes(predictions, path)
-        columns = summary["columns"] if summary else {}
-        options = ReadOptions(label_column or columns.get("label_column"), id_column or columns.get("id_column"))
-        labels = _true_labels(predictions["id"].to_numpy(dtype=object), truth, options, known)
+        dataset = _read_truth(truth, label_column, id_column, summary["columns"] if summary else {})
+        labels = _true_labels(predictions["id"].to_numpy(dtype=object), dataset, known)
         if summary:
             labels[predictions["id"].isin(summary["target"]["labelled_ids"])] = None
 
@@ -64,8 +65,19 @@ def evaluate_run(
     return result
 
 
-def _true_labels(ids: Array, truth: Any, options: ReadOptions, known: Sequence[Any]) -> Array:
-    labels = labels_for(ids, truth, options)
+def _read_truth(truth: Any, label_column: str | None, id_column: str | None, usual: dict[str, Any]) -> Dataset:
+    """The truth need not have the run's ``usual`` columns, but it must have those that the user names."""
+    options = ReadOptions(label_column or usual.get("label_column"), id_column or usual.get("id_column"))
+    dataset = read(truth, "truth", options)
+    used = [name for name in (dataset.options.label_column, dataset.options.id_column) if name]
+    for flag, name in (("--label-column", label_column), ("--id-column", id_column)):
+        if name and dataset.kind == "table" and not locate([name], used)[0]:
+            raise InputError(f"{dataset.name} has no column {name!r} for {flag}.")
+    return dataset
+
+
+def _true_labels(ids: Array, truth: Dataset, known: Sequence[Any]) -> Array:
+    labels = labels_for(ids, truth, truth.options)
     if (unlabelled := is_missing(labels)).any():
         warn(f"{unlabelled.sum():,} item(s) have no true label and are left out: {listing(ids[unlabelled], 3)}.")
     if (match(labels, known) < 0).all():

@@ -89,6 +89,14 @@ def test_mistakes_exit_with_2_and_lose_nothing(run_osda, npz_files, tmp_path):
     assert {path.name: path.read_bytes() for path in run.iterdir()} == before
 
 
+def test_evaluate_refuses_a_column_that_the_truth_lacks(run_osda, tmp_path):
+    (tmp_path / "predicted.csv").write_text("id,label\na,cat\nb,unknown\n")
+    (tmp_path / "truth.csv").write_text("id,label,checked\na,cat,yak\nb,yak,yak\n")
+    command = "evaluate", tmp_path / "predicted.csv", tmp_path / "truth.csv", "--known", "cat", "--json"
+    assert json.loads(run_osda(*command, "--label-column", "Checked").out)["unk"] == 0.5
+    assert "no column 'cheked'" in run_osda(*command, "--label-column", "cheked").err
+
+
 def test_predict_never_writes_over_its_input(run_osda, npz_files, tmp_path):
     osda.adapt(*npz_files).save(tmp_path / "model.osda")
     assert run_osda("predict", tmp_path / "model.osda", npz_files[1], "--out", npz_files[1]).code == 2
