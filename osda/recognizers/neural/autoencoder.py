@@ -17,8 +17,8 @@ from osda.training.heads import hidden_layers
 Shape: TypeAlias = tuple[int, ...]
 
 SLOPE = 0.2
-# Scaled features are in deviations, and the small CNN's pixels run from -1 to 1.
-_FEATURE_LIMIT, _PIXEL_LIMIT = 10.0, 1.0
+# Scaled features have a mean square of 1, and the small CNN's pixels run from -1 to 1.
+_FEATURE_LIMIT, _PIXEL_LIMIT = 30.0, 1.0
 
 
 class Decoder(nn.Module):

@@ -35,6 +35,7 @@ class JudgedNetwork(nn.Module):
             with seeded(0):
                 self.frozen = Body(network.backbone_.network())
         reduction = network.space_.reduction if network.backbone_ is None else None
+        self.reduction: Tensor | None
         self.register_buffer("reduction", None if reduction is None else torch.tensor(reduction))
 
     @classmethod

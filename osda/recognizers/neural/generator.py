@@ -68,7 +68,6 @@ class Generating(ItemMaker):
 
     quick_settings: ClassVar[Mapping[str, Any]] = {**ItemMaker.quick_settings, "n_latent": 2}
 
-    n_components: Count | None = 256
     n_latent: Count = 20
     generator_rate: Positive = 1e-3
 

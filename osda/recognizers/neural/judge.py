@@ -29,8 +29,11 @@ class Outputs(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def of_classes(self, columns: Array | None) -> "Outputs":
-        """With only these columns of the logits, in this order."""
-        return self if columns is None else Outputs(self.logits[:, columns], self.features)
+        """With only these columns of the logits, in this order. A lone logit is for the second of two classes."""
+        if columns is None:
+            return self
+        logits = self.logits * np.array([-0.5, 0.5]) if self.logits.shape[1] == 1 else self.logits
+        return Outputs(logits[:, columns], self.features)
 
 
 @parameters

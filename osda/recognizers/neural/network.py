@@ -8,15 +8,19 @@ import torch
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from osda.arrays import Array
+from osda.arrays import Array, sample_rows
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive, Share
 from osda.contract.training_data import TrainingData
 from osda.devices import choose_device
 from osda.recognizers.neural.judge import Judge, Outputs, unseen_by_network
+from osda.recognizers.parts.scaling import RowScaler
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.batches import Batches, balancing_weights
 from osda.training.heads import Classifier, Dropout
+from osda.training.scaling import InputScaling
+
+_MOST_SCALED_ROWS = 10_000
 
 
 @parameters
@@ -32,9 +36,12 @@ class NeuralRecognizer(Judge, NetworkEstimator):
         The width of the hidden layer on features. A backbone that trains takes that layer's place.
     dropout : float
         Before the last layer.
+    smoothing : float
+        The share of each label that cross-entropy spreads over all classes.
     """
 
     quick_settings: ClassVar[Mapping[str, Any]] = {"steps": 1, "batch_size": 4, "hidden": 8}
+    epochs: ClassVar[int] = 20
     head_steps: ClassVar[tuple[int, int]] = (100, 3000)
     finetune_steps: ClassVar[tuple[int, int]] = (200, 3000)
 
@@ -42,6 +49,7 @@ class NeuralRecognizer(Judge, NetworkEstimator):
     learning_rate: Positive = 3e-3
     hidden: Count = 256
     dropout: Share = 0.0
+    smoothing: Share = 0.1
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         return self._classifier(width, n_classes)
@@ -65,7 +73,10 @@ class NeuralRecognizer(Judge, NetworkEstimator):
         return logits
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return nn.functional.cross_entropy(self._logits(x), y)
+        return self._cross_entropy(self._logits(x), y)
+
+    def _cross_entropy(self, logits: Tensor, y: Tensor) -> Tensor:
+        return nn.functional.cross_entropy(logits, y, label_smoothing=self.smoothing)
 
     def _train(self, trainer: Trainer, data: TrainingData) -> None:
         self._descend(trainer, self._n_steps(data), self._loss, self._source(trainer, data))
@@ -95,6 +106,15 @@ class NeuralRecognizer(Judge, NetworkEstimator):
         held = unseen_by_network(data)
         NetworkEstimator._fit(self, replace(data, X=data.X[~held], y=data.y[~held]))
         return held
+
+    def _prepare(self, data: TrainingData) -> TrainingData:
+        if self.tuned_ or self.n_components:
+            return super()._prepare(data)
+        # Columns that share a unit keep their proportions. Standardised, a rarely lit pixel would outweigh the rest.
+        self.body_, self.width_ = nn.Identity(), data.X.shape[1]
+        unit = RowScaler.fit(data.X[sample_rows(len(data.X), _MOST_SCALED_ROWS, data.rng)], "auto").standardiser
+        self.scaling_ = scaling = InputScaling(replace(unit, deviation=unit.deviation / self.width_**0.5), None)
+        return replace(data, X=scaling.rows(data.X), X_unknown=scaling.rows(data.X_unknown))
 
     def _settle(self) -> None:
         super()._settle()

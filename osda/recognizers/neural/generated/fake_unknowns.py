@@ -3,6 +3,7 @@
 import torch
 from scipy.special import log_softmax, softmax
 from torch import Tensor
+from torch.nn.functional import pad
 
 from osda.contract.estimator import parameters
 from osda.contract.training_data import TrainingData
@@ -37,7 +38,8 @@ class FakeUnknowns(Generating):
             nonlocal real, features
             real, y = next(source)
             logits, features = self._forward(with_fakes(real).detach())
-            return entropic_loss(logits, torch.cat([y, y.new_full((len(logits) - len(y),), data.n_classes)])).mean()
+            codes = pad(y, (0, len(logits) - len(y)), value=data.n_classes)
+            return entropic_loss(logits, codes, self.smoothing).mean()
 
         def denoiser_loss(progress: float) -> Tensor:
             clean = features[: len(real)].detach()

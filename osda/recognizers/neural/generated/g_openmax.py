@@ -58,7 +58,7 @@ class GOpenMax(OpenMaxJudge, TwoStage):
         def known_logits(x: Tensor) -> Tensor:
             return self._logits(x)[:, :-1]
 
-        self._descend(trainer, steps, lambda x, y: nn.functional.cross_entropy(known_logits(x), y), source)
+        self._descend(trainer, steps, lambda x, y: self._cross_entropy(known_logits(x), y), source)
         generator = self._train_generator(trainer, source, data.n_classes, self.generator_steps or steps)
         unknowns, _ = mixed_class_samples(generator, known_logits, data.n_classes, self._n_samples(data))
         self.n_generated_ = len(unknowns)
@@ -94,7 +94,7 @@ class GOpenMax(OpenMaxJudge, TwoStage):
 
     def _learn(self, outputs: Outputs, y: Array, rng: np.random.Generator) -> None:
         if self.n_generated_:
-            generated = vars(self).pop("_generated_logits")
+            generated = self.__dict__.pop("_generated_logits")
             outputs = Outputs.concatenate([outputs, Outputs(generated, generated[:, :0])])
             y = np.append(y, np.full(len(generated), len(self.classes_)))
         super()._learn(outputs, y, rng)

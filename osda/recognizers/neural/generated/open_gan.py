@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count
 from osda.contract.training_data import TrainingData
 from osda.recognizers.neural.autoencoder import Shape
 from osda.recognizers.neural.generator import Generating
@@ -38,8 +37,6 @@ class OpenGAN(UnknownClass, Generating):
     "Open-set human activity recognition based on micro-Doppler signatures" (2019), and not the OpenGAN of Kong and
     Ramanan.
     """
-
-    n_components: Count | None = 256
 
     def _train(self, trainer: Trainer, data: TrainingData) -> None:
         source = self._source(trainer, data)

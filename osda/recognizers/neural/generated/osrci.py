@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize, pad
+from torch.nn.functional import normalize, pad
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count
@@ -44,7 +44,6 @@ class OSRCI(UnknownClass, TwoStage):
 
     quick_settings: ClassVar[Mapping[str, Any]] = {**TwoStage.quick_settings, "search_steps": 1}
 
-    n_components: Count | None = 256
     search_steps: Count = 100
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
@@ -59,7 +58,7 @@ class OSRCI(UnknownClass, TwoStage):
 
     def _train(self, trainer: Trainer, data: TrainingData) -> None:
         source, steps = self._source(trainer, data), self._n_steps(data)
-        self._descend(trainer, steps, lambda x, y: cross_entropy(self._logits(x)[:, :-1], y), source)
+        self._descend(trainer, steps, lambda x, y: self._cross_entropy(self._logits(x)[:, :-1], y), source)
         encoder, decoder = self._train_autoencoder(trainer, source, self.generator_steps or steps)
         with torch.no_grad():
             batches = range(-(-self._n_samples(data) // source.size))

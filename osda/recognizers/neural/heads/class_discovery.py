@@ -109,7 +109,7 @@ class ClassDiscovery(DOC, ItemMaker):
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         logits, features = self._forward(x)
-        loss = one_vs_rest_loss(logits, y) + pair_loss(self._head.pairs(features, features), y)
+        loss = one_vs_rest_loss(logits, y, self.smoothing) + pair_loss(self._head.pairs(features, features), y)
         if not self.reconstruction_weight:
             return loss
         return loss + self.reconstruction_weight * nn.functional.mse_loss(self._head.decoder(features), x)
@@ -129,7 +129,7 @@ class ClassDiscovery(DOC, ItemMaker):
         both = [
             pairs(block, columns).double().sigmoid() + pairs(columns, block).T.double().sigmoid() for block in blocks
         ]
-        return torch.cat(both).numpy() / 2
+        return (torch.cat(both) / 2).numpy()
 
     def _score(self, X: Array) -> Scores:
         outputs = self._run(X)

@@ -13,7 +13,7 @@ from osda.recognizers.parts.recognizer import Verdict
 
 def log_class_scores(logits: Tensor, n_units: int) -> Tensor:
     """For each class, the log of ``n_units`` times the geometric mean of its units' probabilities. At most 0."""
-    return logits.log_softmax(dim=1).unflatten(1, (-1, n_units)).mean(dim=2) + math.log(n_units)
+    return logits.log_softmax(dim=1).view(logits.shape[0], -1, n_units).mean(dim=2) + math.log(n_units)
 
 
 @parameters
@@ -36,7 +36,8 @@ class COOL(NeuralRecognizer):
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         # The cross-entropy with an equal share on each of the true class's units, less its least value.
-        return nn.functional.nll_loss(log_class_scores(self._logits(x), self.n_units), y)
+        scores = log_class_scores(self._logits(x), self.n_units)
+        return nn.functional.nll_loss(scores, y).lerp(-scores.mean(), self.smoothing)
 
     def _forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         logits, features = super()._forward(x)

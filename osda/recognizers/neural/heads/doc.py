@@ -12,9 +12,9 @@ from osda.recognizers.neural.text import TextRecognizer
 from osda.recognizers.parts.recognizer import Verdict
 
 
-def one_vs_rest_loss(logits: Tensor, y: Tensor) -> Tensor:
+def one_vs_rest_loss(logits: Tensor, y: Tensor, smoothing: float) -> Tensor:
     """The binary cross-entropy of each class's sigmoid, summed over the classes."""
-    wanted = nn.functional.one_hot(y, logits.shape[1]).to(logits.dtype)
+    wanted = nn.functional.one_hot(y, logits.shape[1]).to(logits.dtype) * (1 - smoothing) + smoothing / logits.shape[1]
     return nn.functional.binary_cross_entropy_with_logits(logits, wanted, reduction="sum") / len(y)
 
 
@@ -39,10 +39,11 @@ class DOC(TextRecognizer):
     """
 
     keep: Share | None = None
+    smoothing: Share = 0.0
     deviations: NonNegative = 3.0
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return one_vs_rest_loss(self._logits(x), y)
+        return one_vs_rest_loss(self._logits(x), y, self.smoothing)
 
     def _learn(self, outputs: Outputs, y: Array, rng: np.random.Generator) -> None:
         self.class_thresholds_ = class_thresholds(expit(outputs.logits[np.arange(len(y)), y]), y, self.deviations)

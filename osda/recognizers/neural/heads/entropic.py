@@ -13,10 +13,11 @@ from osda.recognizers.parts.recognizer import Verdict
 from osda.training import Trainer
 
 
-def entropic_loss(logits: Tensor, y: Tensor) -> Tensor:
+def entropic_loss(logits: Tensor, y: Tensor, smoothing: float = 0.0) -> Tensor:
     """Each row's cross-entropy with its class or, if its code is K, with equal shares of all K classes."""
     logs = logits.log_softmax(dim=1)
-    return -torch.cat([logs, logs.mean(dim=1, keepdim=True)], dim=1).gather(1, y[:, None])[:, 0]
+    even = logs.mean(dim=1, keepdim=True)
+    return -torch.cat([logs, even], dim=1).gather(1, y[:, None]).lerp(even, smoothing)[:, 0]
 
 
 @parameters
@@ -30,7 +31,7 @@ class Entropic(NeuralRecognizer):
     needs_source_unknowns: ClassVar[bool] = True
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return entropic_loss(self._logits(x), y).mean()
+        return entropic_loss(self._logits(x), y, self.smoothing).mean()
 
     def _train(self, trainer: Trainer, data: TrainingData) -> None:
         unknowns = trainer.batches(data.X_unknown, size=self.batch_size // 2)

@@ -19,11 +19,12 @@ def ii_loss(embedded: Tensor, y: Tensor) -> Tensor:
     """The mean squared distance from the batch's class means, less the least squared distance between two of them."""
     members = (y.unique()[:, None] == y).to(embedded.dtype)
     means = members @ embedded / members.sum(dim=1, keepdim=True)
-    spread = (embedded - members.T @ means).square().sum(dim=1).mean()
+    spread: Tensor = (embedded - members.T @ means).square().sum(dim=1).mean()
     if len(means) < 2:
         return spread
     first, second = torch.triu_indices(len(means), len(means), 1, device=y.device)
-    return spread - (means[first] - means[second]).square().sum(dim=1).min()
+    gap: Tensor = (means[first] - means[second]).square().sum(dim=1).min()
+    return spread - gap
 
 
 @parameters

@@ -12,12 +12,10 @@ from osda.recognizers.neural.judge import Outputs
 from osda.recognizers.parts.recognizer import Verdict
 
 
-def objectosphere_loss(logits: Tensor, features: Tensor, y: Tensor, radius: float, weight: float) -> Tensor:
-    """The entropic loss, plus the squared distance of known features from outside a ball, or of unknown ones from 0."""
+def length_penalty(features: Tensor, is_known: Tensor, radius: float) -> Tensor:
+    """The squared distance of a known row's features from the outside of a ball, and of an unknown row's from 0."""
     length = features.norm(dim=1)
-    shortfall = torch.where(y < logits.shape[1], (radius - length).relu(), length)
-    losses: Tensor = entropic_loss(logits, y) + weight * shortfall.square()
-    return losses
+    return torch.where(is_known, (radius - length).relu(), length).square()
 
 
 @parameters
@@ -46,7 +44,9 @@ class Objectosphere(Entropic):
         return head
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
-        return objectosphere_loss(*self._forward(x), y, self.radius, self.length_weight).mean()
+        logits, features = self._forward(x)
+        penalty = length_penalty(features, y < logits.shape[1], self.radius)
+        return (entropic_loss(logits, y, self.smoothing) + self.length_weight * penalty).mean()
 
     def _judge(self, outputs: Outputs) -> Verdict:
         length = np.linalg.norm(outputs.features, axis=1)

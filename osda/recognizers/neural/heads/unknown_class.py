@@ -1,6 +1,6 @@
 """A classifier with one more output, for unknown."""
 
-from scipy.special import logsumexp
+from scipy.special import softmax
 from torch import nn
 
 from osda.arrays import Array
@@ -12,14 +12,14 @@ from osda.recognizers.parts.recognizer import Verdict
 
 @parameters
 class UnknownClass(NeuralRecognizer):
-    """The unknown score is the log odds of the last output. With ``keep=None`` it is its lead over the best class."""
+    """The unknown score is the last output's probability less the best class's, and so above 0 where unknown wins."""
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         return self._classifier(width, n_classes + 1)
 
     def _judge(self, outputs: Outputs) -> Verdict:
-        known, unknown = outputs.logits[:, :-1], outputs.logits[:, -1]
-        return Verdict(known, unknown - (known.max(axis=1) if self.keep is None else logsumexp(known, axis=1)))
+        probabilities = softmax(outputs.logits, axis=1)
+        return Verdict(outputs.logits[:, :-1], probabilities[:, -1] - probabilities[:, :-1].max(axis=1))
 
     def _own_threshold(self, held_out: Outputs, y: Array) -> float:
         return 0.0

@@ -47,15 +47,19 @@ class C2AE(ItemMaker):
         The loss's share for rows under their own class.
     unknown_prior : float
         The share of unknowns for which the threshold is chosen.
+    relative : bool
+        Divide a row's errors by their mean over the classes, since an item with more detail has larger errors under
+        all of them. The paper does not.
     """
 
     keep: Share | None = None
     match_weight: Share = 0.9
     unknown_prior: Share = 0.5
+    relative: bool = True
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         head = self._classifier(width, n_classes)
-        head.decoder = self._decoder(head.output.in_features, n_conditions=n_classes)
+        head.decoder = self._decoder(head.output.in_features, n_conditions=n_classes, stages=[(self.hidden,)] * 2)
         head.register_buffer("conditions", 2 * torch.eye(n_classes) - 1)
         return head
 
@@ -69,7 +73,7 @@ class C2AE(ItemMaker):
             other = (torch.rand(len(y), len(y), device=y.device) * (y[:, None] != y)).argmax(dim=1)
             rebuilt = head.decoder(torch.cat([codes, codes]), head.conditions[torch.cat([y, y[other]])])
             matched, mismatched = absolute_error(rebuilt, torch.cat([x, x[other]])).view(2, -1).mean(dim=1)
-            return self.match_weight * matched + (1 - self.match_weight) * mismatched
+            return torch.lerp(mismatched, matched, self.match_weight)
 
         update = Update(loss, self._optimiser(head.decoder))
         trainer.run(self._n_steps(data), update, frozen=[self.body_, head.features], name="Training the decoder")
@@ -77,7 +81,8 @@ class C2AE(ItemMaker):
     def _forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         logits, codes = super()._forward(x)
         rebuilt = (self._head.decoder(codes, condition[None]) for condition in self._head.conditions)
-        return logits, torch.stack([absolute_error(each, x) for each in rebuilt], dim=1)
+        errors = torch.stack([absolute_error(each, x) for each in rebuilt], dim=1)
+        return logits, errors / errors.mean(dim=1, keepdim=True).clamp_min(1e-12) if self.relative else errors
 
     def _judge(self, outputs: Outputs) -> Verdict:
         return Verdict(outputs.logits, outputs.features.min(axis=1))

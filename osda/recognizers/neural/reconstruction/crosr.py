@@ -46,7 +46,7 @@ class CROSR(OpenMaxJudge, ItemMaker):
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         logits, latents = self._climb(x)
         rebuilt = self._head.decoder(logits, lateral=self._head.ladder.lateral(latents))
-        return nn.functional.cross_entropy(logits, y) + nn.functional.mse_loss(rebuilt, x)
+        return self._cross_entropy(logits, y) + nn.functional.mse_loss(rebuilt, x)
 
     def _forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         logits, latents = self._climb(x)

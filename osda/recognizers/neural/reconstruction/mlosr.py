@@ -40,7 +40,7 @@ class MLOSR(ItemMaker):
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         logits, errors = self._forward(x)
-        return (nn.functional.cross_entropy(logits, y) + errors.mean()) / 2
+        return (self._cross_entropy(logits, y) + errors.mean()) / 2
 
     def _judge(self, outputs: Outputs) -> Verdict:
         return Verdict(outputs.logits, outputs.features[:, 0])

@@ -61,7 +61,7 @@ class ClassifierScore(Judge):
     def raw_input(self) -> str | None:
         return _NETWORKS.get(self._kind)
 
-    @available_if(lambda method: method._kind in _NETWORKS)
+    @available_if(lambda method: method._kind in _NETWORKS)  # type: ignore[untyped-decorator]
     def as_module(self) -> "nn.Module":
         """A float32 copy, in evaluation mode, from features or normalised images to ``predict_proba``'s columns."""
         from osda.recognizers.neural.exporting import JudgedNetwork
@@ -129,10 +129,12 @@ class ClassifierScore(Judge):
 
     def _matched_columns(self, data: TrainingData) -> Array:
         """Where the source's classes are among the outputs of the user's classifier."""
-        logits = self._all_outputs(data.X).logits
+        outputs = self._all_outputs(data.X)
         names = getattr(self.classifier, "classes_", None) if self.classes is None else self.classes
-        columns = class_columns(names, self.classes_, logits.shape[1])
-        if (right := np.mean(logits[:, columns].argmax(axis=1) == data.y)) < min(0.5, 1.5 / data.n_classes):
+        columns = class_columns(names, self.classes_, max(outputs.logits.shape[1], 2))
+        if (right := np.mean(outputs.of_classes(columns).logits.argmax(axis=1) == data.y)) < min(
+            0.5, 1.5 / data.n_classes
+        ):
             raise InputError(
                 f"Your classifier names only {right:.0%} of the source rightly. Name its outputs, in their order, in "
                 "the setting classes, and prepare the rows as they were when it was trained."

@@ -1,12 +1,14 @@
 """The classifiers that need no training in torch: logistic regression, and the user's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from osda.arrays import Array
+from osda.backbones.module import OwnNetwork
+from osda.backbones.supplied import is_torch_module
 from osda.errors import InputError, listing
 from osda.labels import match
 from osda.linear import LinearHead, Standardiser
@@ -54,11 +56,8 @@ class GivenClassifier:
     @classmethod
     def of(cls, model: Any, shape: tuple[int, ...]) -> "GivenClassifier":
         """``shape`` is that of one item as a torch module takes it."""
-        from osda.backbones.module import OwnNetwork
-        from osda.backbones.supplied import is_torch_module
-
         if is_torch_module(model):
-            return cls(OwnNetwork.of(model, shape, None, classifies=True))
+            return cls(as_classifier(model, shape))
         if not (isinstance(model, LinearHead) or hasattr(model, "classes_")):
             raise InputError(
                 f"Your {type(model).__name__} is neither a torch module nor a fitted scikit-learn classifier. Fit it "
@@ -74,10 +73,14 @@ class GivenClassifier:
             logits = _scikit_learn_logits(model, X)
         elif model is not None:
             features = model(X, device).astype(np.float64)
-            logits = features if model.layer is None else model.head().logits(features)
-        if logits.shape[1] == 1:  # one logit, for the second of two classes
-            logits = logits * np.array([-0.5, 0.5])
+            logits = features if model.layers is None else model.head()(features).logits(features)
         return Outputs(logits, features)
+
+
+def as_classifier(module: Any, shape: tuple[int, ...]) -> OwnNetwork:
+    """The features are the input of the module's very last layer, so that the head gives the module's own logits."""
+    network = OwnNetwork.of(module, shape, None, classifies=True)
+    return network if network.layers is None else replace(network, layers=(network.layers[1], network.layers[1]))
 
 
 def _scikit_learn_logits(model: Any, X: Array) -> Array:

@@ -13,7 +13,6 @@ from osda.recognizers.neural.scores.tails import TailJudge
 from osda.recognizers.parts.distances import distances
 from osda.recognizers.parts.prototypes import k_medoids, whitening
 from osda.recognizers.parts.recognizer import Verdict
-from osda.recognizers.parts.weibull import doubt
 
 
 @parameters
@@ -50,6 +49,16 @@ class MedoidJudge(TailJudge, ClassifierScore):
         means: Array = distances(positions @ self.whitening_, self.medoids_ @ self.whitening_) @ self.averaging_
         return means
 
+    def _openness(self, positions: Array) -> Array:
+        """``max(0, 1 - sum s) - max s``, where s is the probability that a class includes the row."""
+        apart = self._distances(positions)
+        inclusion = np.exp(self.tails_.log_survival(apart))
+        score = np.maximum(1 - inclusion.sum(axis=1), 0) - inclusion.max(axis=1)
+        # That is flat at -1 short of the tails and at 1 beyond them. There, the distance orders the rows.
+        into_tail = ((apart - self.tails_.origin) / self.tails_.law.scale).min(axis=1)
+        ordered: Array = score + np.minimum(into_tail, 0) + np.where(score > 0, np.log(np.maximum(into_tail, 1)), 0)
+        return ordered
+
 
 @parameters
 class MedoidOpenMax(MedoidJudge):
@@ -61,14 +70,7 @@ class MedoidOpenMax(MedoidJudge):
     """
 
     def _judge(self, outputs: Outputs) -> Verdict:
-        apart = self._distances(self._positions(outputs))
-        logs = self.tails_.log_survival(apart)
-        inclusion = np.exp(logs)
-        score = np.maximum(1 - inclusion.sum(axis=1), 0) - inclusion.max(axis=1)
-        # That score is flat at -1 short of the tails and at 1 beyond them. These terms order the rows there.
-        within = np.minimum((apart - self.tails_.origin).min(axis=1), 0)
-        beyond = np.maximum(doubt(np.maximum(logs.max(axis=1), -1e30)) - 3, 0)
-        return Verdict(outputs.logits, score + within + beyond)
+        return Verdict(outputs.logits, self._openness(self._positions(outputs)))
 
     def _own_threshold(self, held_out: Outputs, y: Array) -> float:
         return 0.0

@@ -1,5 +1,6 @@
 """The classifiers that are networks: one that osda trains, or the user's own for images."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from osda.arrays import Array
+from osda.backbones.checkpoint import CheckpointBackbone
 from osda.backbones.choice import BackboneChoice
+from osda.backbones.module import ModuleBackbone
 from osda.contract.estimator import parameters
 from osda.contract.training_data import TrainingData
 from osda.errors import InputError, did_you_mean
 from osda.recognizers.neural.network import NeuralRecognizer
+from osda.recognizers.neural.scores.classifiers import as_classifier
 from osda.recognizers.neural.text import TextRecognizer
 from osda.training import Trainer
 from osda.training.heads import Classifier
@@ -27,8 +31,7 @@ class PlainNetwork(TextRecognizer):
     def _read_training_rows(self, X: Any, X_target: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         if self.finetune and not holds_images(X) and np.ndim(X) == 2:
             raise InputError(
-                "The classifier 'cnn' trains its own network on images, and got features. Use 'mlp' for features. "
-                "For images, leave out --finetune and --backbone small-cnn."
+                "The classifier 'cnn' trains its own network on images, and got features. Use 'mlp' for features."
             )
         return super()._read_training_rows(X, X_target, rng)
 
@@ -40,7 +43,10 @@ class BackboneClassifier(NeuralRecognizer):
     def _read_training_rows(self, X: Any, X_target: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         if self.backbone is not None:
             self.backbone = BackboneChoice(self.backbone, self.image_size).for_images(as_images(X, "X"), None, True)
-        if not hasattr(self.backbone, "head"):
+        if isinstance(self.backbone, ModuleBackbone):
+            own = self.backbone.own
+            self.backbone = replace(self.backbone, own=as_classifier(own.module.value, own.shape))
+        elif not isinstance(self.backbone, CheckpointBackbone):
             raise InputError(
                 "The classifier 'backbone' is the last layer of your own network. Pass that as backbone, or as "
                 "--backbone ARCHITECTURE --checkpoint FILE."
@@ -52,7 +58,8 @@ class BackboneClassifier(NeuralRecognizer):
         return data
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
-        own = self.backbone_.head()
+        given = self.backbone_
+        own = given.own.head()(np.empty((0, width))) if isinstance(given, ModuleBackbone) else given.head()
         head = Classifier(*own.weights.shape)
         head.output.load_state_dict({"weight": torch.tensor(own.weights.T), "bias": torch.tensor(own.bias)})
         return head

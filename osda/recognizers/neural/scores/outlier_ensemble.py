@@ -50,8 +50,7 @@ class OutlierEnsemble(MedoidJudge):
 
     def _detect(self, outputs: Outputs) -> Array:
         positions = self._positions(outputs)
-        hazard = self.tails_.law.log_hazard(self._distances(positions) - self.tails_.origin).min(axis=1)
-        return np.column_stack([hazard, self.factor_(positions), self.forest_(positions)])
+        return np.column_stack([self._openness(positions), self.factor_(positions), self.forest_(positions)])
 
     def _calibrate(self, held_out: Outputs, y: Array) -> None:
         self.held_out_ = np.sort(self._detect(held_out), axis=0)[:: -(-len(y) // _MOST_RANKS)]
