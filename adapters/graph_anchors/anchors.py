@@ -8,24 +8,34 @@ from scipy.special import expit
 from osda.arrays import Array, class_means, unit
 from osda.storage.state import stored
 
-from .votes import Votes
+from .sizes import ClassSizes
 
-SHARE1, SHARE2, MOVES, AV = 0.2, 0.4, 2, 0.0
+# Anchors are this share of the rows nearest a class, and on the second try this share of the rows that it accepted.
+_FIRST_SHARE, _SECOND_SHARE = 0.2, 0.4
+_MOVES = 2
 
 
 @stored
 @dataclass(frozen=True)
 class AnchorClasses:
-    """The source's classes: a unit mean each, and the typical cosine of their own rows to it."""
+    """The source's classes: each one's unit mean, the typical cosine of its rows to that, and its number of rows."""
 
     means: Array
     tightness: Array
+    counts: Array
 
     @classmethod
-    def of(cls, source: Array, y: Array) -> "AnchorClasses":
-        means = class_means(source, y, y.max() + 1)
+    def of(cls, source: Array, y: Array, counts: Array) -> "AnchorClasses":
+        means = class_means(source, y, len(counts))
         lengths = np.linalg.norm(means, axis=1)
-        return cls(unit(means), np.maximum((lengths + np.median(lengths)) / 2, 0.05))
+        return cls(unit(means), np.maximum((lengths + np.median(lengths)) / 2, 0.05), counts)
+
+    def joined_by(self, rows: Array, codes: Array) -> "AnchorClasses":
+        """With the classes of these rows, whose codes come after the source's. They are taken as typically tight."""
+        counts = np.bincount(codes - len(self.means))
+        means = unit(class_means(rows, codes - len(self.means), len(counts)))
+        tightness = np.pad(self.tightness, (0, len(counts)), "median")
+        return AnchorClasses(np.concatenate([self.means, means]), tightness, np.append(self.counts, counts))
 
     def fit_of(self, rows: Array) -> Array:
         """How well each row fits each class, where a typical source row of that class has 1."""
@@ -59,12 +69,12 @@ class Match:
     support: Array
 
     @classmethod
-    def find(cls, classes: AnchorClasses, target: Array, smoothed: Array, votes: Votes) -> "Match":
+    def find(cls, classes: AnchorClasses, target: Array, smoothed: Array, votes: Array) -> "Match":
         """Match twice. The first match tells how many rows a class really has, and so how many anchors to take."""
         fit = classes.fit_of(target)
         first = cls._with_anchors(classes, fit, smoothed, votes, None)
-        accepted = np.bincount(first.nearest, first.score > split_in_two(first.score), len(classes.means))
-        return cls._with_anchors(classes, fit, smoothed, votes, SHARE2 * accepted)
+        votes = votes * first.sizes(classes).relative
+        return cls._with_anchors(classes, fit, smoothed, votes, _SECOND_SHARE * first.count(first.is_accepted))
 
     @property
     def score(self) -> Array:
@@ -72,33 +82,47 @@ class Match:
         return score
 
     @property
+    def is_accepted(self) -> Array:
+        """A first guess at the known rows: the upper of the two heaps of scores."""
+        is_accepted: Array = self.score >= min(split_in_two(self.score), self.score.max())
+        return is_accepted
+
+    @property
     def is_present(self) -> Array:
         return _is_present(self.presence)
 
+    @property
+    def absent_share(self) -> float:
+        """Of the classes that are nearest to some row, the expected share whose anchors are false."""
+        return 1 - float(self.presence[np.unique(self.nearest)].mean())
+
+    def count(self, is_counted: Array) -> Array:
+        return np.bincount(self.nearest[is_counted], minlength=len(self.prototypes))
+
+    def sizes(self, classes: AnchorClasses) -> ClassSizes:
+        # Not by the votes, which make a large class look thin.
+        return ClassSizes.estimate(self.count(self.likeness > 0.7), classes.counts, self.is_present)
+
     @classmethod
     def _with_anchors(
-        cls, classes: AnchorClasses, fit: Array, smoothed: Array, votes: Votes, wanted: Array | None
+        cls, classes: AnchorClasses, fit: Array, smoothed: Array, votes: Array, quotas: Array | None
     ) -> "Match":
         prototypes, n_classes, rows = classes.means, len(classes.means), np.arange(len(smoothed))
-        for moves_left in range(MOVES, -1, -1):
+        favour = 0.3 * np.sqrt(votes / (votes.max(axis=0) + 1e-9))
+        for moves_left in range(_MOVES, -1, -1):
             cosines = smoothed @ prototypes.T
             nearest = cosines.argmax(axis=1)
-            cosine = cosines[rows, nearest]
-            quota = SHARE1 * np.bincount(nearest, minlength=n_classes) if wanted is None else wanted
-            anchors = np.flatnonzero(
-                rank_in_class(
-                    cosine + AV * np.sqrt(votes.density / (votes.density.max(axis=0) + 1e-9))[rows, nearest], nearest
-                )
-                < np.maximum(quota.astype(int), 1)[nearest]
-            )
+            counts = np.bincount(nearest, minlength=n_classes)
+            wanted = np.maximum(np.floor(_FIRST_SHARE * counts if quotas is None else quotas), 1)
+            anchors = np.flatnonzero(rank_in_class((cosines + favour)[rows, nearest], nearest) < wanted[nearest])
             if moves_left:
                 prototypes = unit(classes.means + unit(class_means(smoothed[anchors], nearest[anchors], n_classes)))
 
-        own_votes = votes.density[rows, nearest]
-        columns = np.column_stack([cosine, fit[rows, nearest], own_votes, votes.density.sum(axis=1)])
+        cosine, own_votes = cosines[rows, nearest], votes[rows, nearest]
+        columns = np.column_stack([cosine, fit[rows, nearest], own_votes, votes.sum(axis=1)])
         top, anchor_fit, own, total = class_means(columns[anchors], nearest[anchors], n_classes).T
         # True anchors lie where the source's rows do, and their votes come from their own class.
-        presence = expit(9.4 * anchor_fit + 6.4 * own / (total + 1e-9) - 8.7) * np.isin(np.arange(n_classes), nearest)
+        presence = expit(9.4 * anchor_fit + 6.4 * own / (total + 1e-9) - 8.7) * (counts > 0)
         is_present = _is_present(presence)
         anchors = anchors[is_present[nearest[anchors]]]
         likeness = cosine / max(np.median(top[is_present]), 0.1)

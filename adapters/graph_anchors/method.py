@@ -4,7 +4,6 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
@@ -13,26 +12,39 @@ from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import Count
 from osda.contract.training_data import TrainingData
+from osda.errors import listing, warn
 
-from .anchors import AnchorClasses
+from .anchors import AnchorClasses, Match
 from .head import fit_head
 from .lessons import Lessons
 from .metric import AnchorMetric
 from .projection import AnchorProjection
 from .rows import Rows
+from .scorer import AnchorScorer
+from .share import estimate_share
 from .verdict import Verdict
-
-CUT = 0.36
 
 
 @parameters
 class GraphAnchors(OpenSetEstimator):
     """Smooths the target over its neighbour graph, and scales each match by how well the surest rows match.
 
+    It is osda's own method, with one set of defaults for any share of unknowns. The unknown score is the probability
+    of unknown. See ``docs/methods/graph-anchors.md``.
+
     Parameters
     ----------
     n_neighbors : int
         The most neighbours of a target row in the graph. A small target gets fewer.
+
+    Attributes
+    ----------
+    unknown_share_interval_ : tuple of two floats
+        Meant to hold the true share for nine targets in ten.
+    n_groups_ : int
+        The estimated number of new classes in the target.
+    class_presence_ : ndarray of shape (K,)
+        The probability that each known class was found in the target.
     """
 
     needs_target: ClassVar[bool] = True
@@ -42,55 +54,66 @@ class GraphAnchors(OpenSetEstimator):
     def adapted_features(self, X: Any) -> Array:
         """Rows in the space where the method compares them, each of length 1."""
         check_is_fitted(self)
-        return np.concatenate([self.metric_(self.projection_(rows)[0]) for rows in self._read_chunks(X)])
+        return np.concatenate([self.scorer_.metric(self.projection_(rows)[0]) for rows in self._read_chunks(X)])
 
     def _fit(self, data: TrainingData) -> None:
         # NumPy and SciPy each have a pool of threads, and on matrices this small they only fight.
         with _thread_pools().limit(limits=1):
-            self._fit_rows(Rows.sample(data), data.n_classes, data.rng)
+            rows = Rows.sample(data)
+            self.projection_ = AnchorProjection.fit(rows.source, rows.y, rows.target, data.rng)
+            projected, kept = self.projection_(np.concatenate([rows.source, rows.target, rows.unknown]))
+            scorer, match = self._learn(rows, projected.astype(np.float32), kept, data.n_classes)
 
-    def _fit_rows(self, rows: Rows, n_classes: int, rng: np.random.Generator) -> None:
-        self.projection_ = AnchorProjection.fit(rows.source, rows.y, rows.target, rng)
-        (source, source_kept), (target, target_kept) = self.projection_(rows.source), self.projection_(rows.target)
-        source, target = source.astype(np.float32), target.astype(np.float32)
-        self.metric_ = AnchorMetric.fit(source, rows.y, target)
-        source_points, target_points = self.metric_(source), self.metric_(target)
-        self.source_classes_ = AnchorClasses.of(source_points, rows.y)
-        verdict = Verdict.reach(self.source_classes_, source_points, rows.y, target_points, self.n_neighbors)
-        lessons = Lessons.of(verdict, rows.told, n_classes)
-
-        examples = np.concatenate([source, target, self.projection_(rows.unknown)[0]])
-        columns = np.eye(lessons.labels.shape[1] + bool(len(rows.unknown)))
-        labels = np.concatenate(
-            [columns[rows.y], lessons.labels @ columns[: lessons.labels.shape[1]], columns[[-1] * len(rows.unknown)]]
-        )
-        self.head_ = fit_head(
-            unit(examples), labels, np.pad(lessons.any_known, (len(source), len(rows.unknown))), n_classes
-        )
-        self.n_columns_ = lessons.labels.shape[1]
-        self.smallness_ = 1 / (1 + (len(target) / (4 * rows.n_source_classes)) ** 3)
-        self.typical_kept_ = float(np.median(source_kept))
-        probability = expit(self._log_odds(target, target_kept)[0])
-        rejected = probability > 0.5
-        self.n_groups_ = self.n_columns_ - n_classes if rejected.any() else 0
-        self.unknown_share_ = float(np.average(probability, weights=rows.copies))
-        self.unknown_share_interval_ = (max(self.unknown_share_ - 0.1, 0.0), min(self.unknown_share_ + 0.1, 1.0))
-
-    def _log_odds(self, projected: Array, kept: Array) -> tuple[Array, Array]:
-        logits, n_classes = self.head_.logits(unit(projected)), len(self.classes_)
-        learned = logsumexp(logits[:, n_classes:], axis=1) - logsumexp(logits[:, :n_classes], axis=1)
-        fit = self.source_classes_.fit_of(self.metric_(projected)).max(axis=1)
-        return (1 - self.smallness_) * np.clip(learned, -8, 8) + self.smallness_ * 20 * (CUT - fit), logits
+        in_target = slice(len(rows.source), len(rows.source) + len(rows.target))
+        scores = scorer(projected[in_target], kept[in_target])
+        is_rejected = scores.unknown > scorer.threshold
+        self.scorer_ = scorer.calibrated(is_rejected)
+        self.threshold_ = self.scorer_.threshold
+        self.n_groups_ = scorer.n_groups if is_rejected.any() else 0
+        probabilities = self.scorer_(projected[in_target], kept[in_target]).unknown
+        self.unknown_share_, self.unknown_share_interval_ = estimate_share(probabilities, rows.copies)
+        self.class_presence_ = np.pad(match.presence, (0, data.n_classes - len(match.presence)))
+        self.class_presence_[np.isin(np.arange(data.n_classes), rows.told)] = 1
+        if scorer.smallness < 0.5:
+            self._warn_of_poor_anchors()
 
     def _score(self, X: Array) -> Scores:
-        log_odds, logits = self._log_odds(*self.projection_(X))
-        n_classes, unknown = len(self.classes_), expit(log_odds)
-        return Scores(
-            softmax(logits[:, :n_classes], axis=1),
-            unknown,
-            unknown,
-            logits[:, n_classes : self.n_columns_].argmax(axis=1),
+        return self.scorer_(*self.projection_(X))
+
+    def _learn(self, rows: Rows, projected: Array, kept: Array, n_classes: int) -> tuple[AnchorScorer, Match]:
+        """``projected`` holds the source, the target and the examples of unknowns."""
+        source, target, _ = np.split(projected, np.cumsum([len(rows.source), len(rows.target)]))
+        metric = AnchorMetric.fit(source, rows.y, target)
+        source, target = metric(source), metric(target)
+        classes = AnchorClasses.of(source, rows.y, rows.class_counts)
+        verdict = Verdict.reach(classes, source, rows.y, target, self.n_neighbors)
+        lessons = Lessons.of(verdict, rows.told, n_classes).between(rows.y, len(rows.unknown))
+        is_new = (rows.told >= len(classes.means)) & (rows.told < n_classes)
+        scorer = AnchorScorer(
+            metric,
+            fit_head(unit(projected), lessons.labels, lessons.any_known, n_classes),
+            lessons.n_groups,
+            classes.joined_by(target[is_new], rows.told[is_new]),
+            verdict.match.prototypes,
+            smallness=1 / (1 + (len(target) / (6 * len(classes.means))) ** 4),
+            sharpness=1 + verdict.sameness / 2,
+            typical_kept=max(float(np.median(kept[: len(source)])), 1e-6),
         )
+        return scorer.guarded(projected, kept), verdict.match
+
+    def _warn_of_poor_anchors(self) -> None:
+        missing = self.classes_[self.class_presence_ < 0.25]
+        if self.class_presence_.mean() < 0.3:
+            warn(
+                "The target shares almost nothing with the source: hardly any class found items like its own. Either "
+                "it is nearly all new, or the shift is too strong to trust this result. Check that both were prepared "
+                "in the same way, or label a few target items."
+            )
+        elif len(missing):
+            warn(
+                f"No target item clearly matches {listing(missing)}. Such a class is missing from the target, or has "
+                "changed so much that its items are called unknown or misnamed. Labelling one of them settles it."
+            )
 
 
 @cache

@@ -33,18 +33,15 @@ class AnchorColumns:
 
     @classmethod
     def fit(cls, source: Array, y: Array, target: Array, rng: np.random.Generator) -> "AnchorColumns":
-        scaling = weights = None
-        glance = (rows[:: len(rows) // 100 + 1] for rows in (source, target))
-        if ColumnScaling.fit(*glance).standardiser is not None:
-            scaling = ColumnScaling.fit(source, target)
-            both = scaling(np.concatenate([source, target]))
-            # A rare category has a huge z-score, so a two-valued column gets the range of an even one.
-            is_binary = ((both == both.min(axis=0)) | (both == both.max(axis=0))).all(axis=0)
-            weights = np.where(is_binary, 2 / np.maximum(np.ptp(both, axis=0), 2), 1)
-            source = scaling(source) * weights
+        scaling, weights = _mixed_unit_scaling(source, target), None
+        if scaling is not None:
+            source, target = scaling(source), scaling(target)
+            weights = _category_weights(np.concatenate([source, target]))
+            source, target = source * weights, target * weights
         if source.shape[1] > _FEW_COLUMNS:
             return cls(scaling, weights)
-        return cls(scaling, weights, rng.normal(size=(source.shape[1], _WAVES)) / _kernel_width(source, y))
+        widths = _kernel_widths(source.astype(float), y, target)
+        return cls(scaling, weights, rng.normal(size=(len(widths), _WAVES)) / widths[:, None])
 
     def __call__(self, X: Array) -> Array:
         if self.scaling is not None:
@@ -80,13 +77,30 @@ class AnchorProjection:
         return projected, np.linalg.norm(projected, axis=1) / (np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-12)
 
 
-def _kernel_width(source: Array, y: Array) -> float:
-    """Wide enough to span a class and a shift, and no wider, so that the classes stay apart."""
-    source = source.astype(float)
+def _mixed_unit_scaling(source: Array, target: Array) -> ColumnScaling | None:
+    for most in (100, len(source) + len(target)):  # a glance rules it out cheaply for embeddings
+        scaling = ColumnScaling.fit(source[:: len(source) // most + 1], target[:most])
+        if scaling.standardiser is None:
+            return None
+    return scaling
+
+
+def _category_weights(scores: Array) -> Array:
+    """A rare category has a huge z-score, so each two-valued column gets the range of an even one."""
+    is_binary = ((scores == scores.min(axis=0)) | (scores == scores.max(axis=0))).all(axis=0)
+    return np.where(is_binary, 2 / np.maximum(np.ptp(scores, axis=0), 2), 1)
+
+
+def _kernel_widths(source: Array, y: Array, target: Array) -> Array:
+    """Per column: wide enough to span a class and a shift, and no wider, so that the classes stay apart."""
     means = class_means(source, y, y.max() + 1)
-    radius = np.sqrt(np.sum((source - means[y]) ** 2) / len(y))
-    spacing = np.median(nearest_others(means - means[0], 1)[0]) if y.any() else 0
-    return float(max(3 * radius, 0.4 * spacing) or 0.1 * np.linalg.norm(means) or 1)
+    deviations, both = source - means[y], np.concatenate([source, target])
+    units = np.maximum(deviations.std(axis=0), 0.2 * both.std(axis=0))
+    units[np.ptp(both, axis=0) == 0] = np.inf
+    radius = np.linalg.norm(deviations / units) / np.sqrt(len(y))
+    spacing = np.median(nearest_others((means - means[0]) / units, 1)[0]) if y.any() else 0
+    widths: Array = units * max(3 * radius, 0.4 * spacing, 1)
+    return widths
 
 
 def _leading_components(rows: Array, most: int, rng: np.random.Generator) -> Array:

@@ -18,7 +18,9 @@ class Rows:
     Attributes
     ----------
     source, y
-        Labelled rows of the source's classes, whose codes run to ``n_source_classes - 1``.
+        Labelled rows of the source's classes, those of the target included.
+    class_counts
+        The distinct rows that each of those classes had before sampling.
     target, told, copies
         Target rows, their codes as in ``TrainingData.y_target``, and how many rows of the whole target each stands for.
     unknown
@@ -27,7 +29,7 @@ class Rows:
 
     source: Array
     y: Array
-    n_source_classes: int
+    class_counts: Array
     target: Array
     told: Array
     copies: Array
@@ -38,11 +40,10 @@ class Rows:
         direction = data.rng.normal(size=data.X.shape[1])
         n_classes = int(data.y[: data.n_source].max()) + 1
         per_class = max(_SOURCE_ROWS // n_classes, _SOURCE_ROWS_PER_CLASS)
-        keys, source = _keys(data.X, direction), []
-        for code in range(n_classes):
-            members = np.flatnonzero(data.y == code)
-            source.append(members[_distinct(keys[members], data.rng)[0][:per_class]])
-        source_rows = np.concatenate(source)
+        keys = _keys(data.X, direction)
+        members = (np.flatnonzero(data.y == code) for code in range(n_classes))
+        classes = [rows[_distinct(keys[rows], data.rng)[0]] for rows in members]
+        source_rows = np.concatenate([rows[:per_class] for rows in classes])
         unknown_rows = _distinct(_keys(data.X_unknown, direction), data.rng)[0][:_SOURCE_ROWS]
 
         # Of equal rows the first is kept, so the labelled ones go first.
@@ -58,7 +59,7 @@ class Rows:
         return cls(
             data.X[source_rows],
             data.y[source_rows],
-            n_classes,
+            np.array([len(rows) for rows in classes]),
             target,
             told[kept],
             copies[kept],

@@ -7,24 +7,29 @@ import numpy as np
 from osda.arrays import Array, class_means, unit
 from osda.neighbours import nearest
 
-from .anchors import AnchorClasses, Match, rank_in_class, split_in_two
+from .anchors import AnchorClasses, Match, rank_in_class
 from .graph import Graph
 from .groups import cluster, settle
+from .sizes import ClassSizes
 from .votes import Votes
 
-WEIGHTS = dict(
-    bias=-0.5,
-    likeness=-7.7,
-    support=-4.5,
-    cluster_score=-4.7,
-    crowding=7.0,
-    gap=4.5,
-    absence=6.2,
-    most_absent=27,
-    no_new_class=-16.2,
-    source_tightness=-11.4,
-    target_tightness=15.5,
-)
+# Each sign's pull on the log odds of unknown. All signs are free of units, so one set serves all data.
+WEIGHTS = {
+    "bias": 16.5,
+    "score": -3.2,
+    "wider_score": -8.6,
+    "votes": -3.3,
+    "cluster_size": 5.0,
+    "crowding": 11.4,
+    "gap": 5.2,
+    "fit": -23.3,
+    "absence": 26.6,
+    "most_absent": 23.8,
+    "no_new_class": -27.2,
+    "tightness": -5.4,
+    "unknown_level": 12.2,
+}
+_NEW_CLASS, _NO_NEW_CLASS = 0.35, 0.7
 
 
 @dataclass(frozen=True)
@@ -34,64 +39,112 @@ class Verdict:
     Attributes
     ----------
     smoothed : ndarray of shape (n_target, n_dims)
-    evidence : dict of ndarray or float
-        By name, as in ``WEIGHTS``.
+    signs : dict of ndarray or float
+        By name, as in ``WEIGHTS``: one value per row, or one for the whole target.
     class_size : float
         The number of target rows in a typical known class.
     sameness : float
         1 if the known classes lie where they do in the source, and 0 under a clear shift.
     """
 
-    graph: Graph
     smoothed: Array
     match: Match
-    evidence: dict[str, Array | float]
+    signs: dict[str, Array | float]
     class_size: float
     sameness: float
 
     @classmethod
     def reach(cls, classes: AnchorClasses, source: Array, y: Array, target: Array, n_neighbors: int) -> "Verdict":
-        n_classes = len(classes.means)
-        graph = Graph.of(target, n_classes, n_neighbors)
+        graph = Graph.of(target, len(classes.means), n_neighbors)
         smoothed = graph.smooth(target)
         votes = Votes.cast(source, y, unit(target + smoothed), graph)
-        match = Match.find(classes, target, smoothed, votes)
+        match = Match.find(classes, target, smoothed, votes.density)
+        sizes = match.sizes(classes)
+        sameness = _means_agree(classes, smoothed, match) * _rows_mingle(source, target[match.is_accepted])
 
-        score, anchors = match.score, match.anchors
-        cut = split_in_two(score)
-        class_size = max(float(np.median(np.bincount(match.nearest, score > cut, n_classes)[match.is_present])), 1)
-        clusters = match.nearest.copy()
-        clusters[score < cut] = n_classes + cluster(smoothed[score < cut], class_size)
-        clusters = settle(smoothed, clusters)
-        place = np.sqrt(np.minimum((rank_in_class(score, match.nearest) + 0.5) / class_size, 3))
-        cluster_score, crowding = class_means(np.column_stack([score, place]), clusters, clusters.max() + 1)[clusters].T
-
-        anchor_means = unit(class_means(smoothed[anchors], match.nearest[anchors], n_classes))
-        agreement = np.median(np.sum(anchor_means * classes.means, axis=1)[match.is_present])
-        sameness = float(np.clip((agreement - 0.85) / 0.1, 0, 1))
-        evidence: dict[str, Array | float] = {
+        score, own = match.score, (np.arange(len(target)), match.nearest)
+        clusters = _clusters(smoothed, match, sizes.typical)
+        gap = sameness * _excess_gap(votes.gap, match)
+        knownness = 0.7 * score + 0.3 * np.sqrt(votes.density.sum(axis=1)) - 0.1 * gap
+        least_known = _least_known_region(target, smoothed, match, knownness, sizes.typical)
+        signs: dict[str, Array | float] = {
             "bias": 1.0,
-            "likeness": match.likeness,
-            "support": match.support,
-            "cluster_score": cluster_score,
-            "crowding": crowding,
-            "gap": sameness * np.clip(np.log(votes.gap / np.median(votes.gap[anchors])), -1, 2),
-            "absence": 1 - match.presence[match.nearest],
-            "most_absent": max(0.7 - float(match.presence[np.unique(match.nearest)].mean()), 0),
-            "no_new_class": max(_least_known_region(score, smoothed, class_size), 0.25),
-            "source_tightness": float(np.median(classes.tightness)),
-            "target_tightness": float(np.mean(np.sum(target * smoothed, axis=1))),
+            "score": score,
+            "wider_score": (graph.spread(score, 40) + _cluster_means(score, clusters)) / 2,
+            "votes": np.minimum(np.sqrt((votes.density * sizes.relative)[own]), 1.2),
+            "cluster_size": np.sqrt(np.minimum(np.bincount(clusters)[clusters] / sizes.typical, 1)),
+            "crowding": _crowding(match, sizes, clusters),
+            "gap": gap,
+            # Classes of a few rows have poor anchors, so the source has more say.
+            "fit": (np.clip(classes.fit_of(target)[own], 0, 1) - 0.5) / (1 + sizes.typical / 6),
+            "absence": (1 - match.presence[match.nearest]) * min(match.absent_share, 0.4),
+            "most_absent": max(match.absent_share - 0.3, 0),
+            "no_new_class": least_known,
+            "tightness": float(np.clip(np.median(classes.tightness), 0.4, 0.9)),
         }
-        return cls(graph, smoothed, match, evidence, class_size, sameness)
+        # Where the new classes score very low, a middling score is more likely a known row's.
+        rejected = score[_weigh(signs) > 0]
+        shortfall = min(float(np.median(rejected)) - 0.4, 0) if len(rejected) else 0
+        signs["unknown_level"] = shortfall * (_NO_NEW_CLASS - least_known) / (_NO_NEW_CLASS - _NEW_CLASS)
+        return cls(smoothed, match, signs, sizes.typical, sameness)
 
     @property
     def log_odds(self) -> Array:
         """Above 0 for a row that is taken as unknown."""
-        return np.asarray(sum(weight * self.evidence[name] for name, weight in WEIGHTS.items()))
+        return _weigh(self.signs)
 
 
-def _least_known_region(score: Array, smoothed: Array, class_size: float) -> float:
-    """The lowest mean score of any region nearly as large as a class. Stray rows cannot make it low; a new class does."""
-    seeds = np.argsort(score)[:50]
-    members = nearest(smoothed[seeds], smoothed, min(max(int(0.6 * class_size), 2), len(score)))[1]
-    return float(score[members].mean(axis=1).min())
+def _weigh(signs: dict[str, Array | float]) -> Array:
+    return np.asarray(sum(WEIGHTS[name] * sign for name, sign in signs.items()))
+
+
+def _means_agree(classes: AnchorClasses, smoothed: Array, match: Match) -> float:
+    anchor_means = unit(class_means(smoothed[match.anchors], match.nearest[match.anchors], len(classes.means)))
+    cosine = np.median(np.sum(anchor_means * classes.means, axis=1)[match.is_present])
+    return float(np.clip((cosine - 0.85) / 0.1, 0, 1))
+
+
+def _rows_mingle(source: Array, known: Array) -> float:
+    """1 if the known rows are as near the source as its own rows are to each other."""
+    probes = np.arange(0, len(source), len(source) // 200 + 1)
+    within = np.median(nearest(source[probes], source, 1, apart=(probes, np.arange(len(source))))[0])
+    across = np.median(nearest(known[:200], source, 1)[0])
+    return float(np.interp(across / (within + 1e-6), [1.1, 1.4], [1, 0]))
+
+
+def _clusters(smoothed: Array, match: Match, class_size: float) -> Array:
+    """The classes and the groups of the rows that they leave, after they have competed for every row."""
+    clusters, is_left = match.nearest.copy(), ~match.is_accepted
+    clusters[is_left] = len(match.prototypes) + cluster(smoothed[is_left], class_size)
+    return settle(smoothed, clusters)
+
+
+def _cluster_means(values: Array, clusters: Array) -> Array:
+    means: Array = np.bincount(clusters, values)[clusters] / np.bincount(clusters)[clusters]
+    return means
+
+
+def _crowding(match: Match, sizes: ClassSizes, clusters: Array) -> Array:
+    """Above 0 where better rows already fill the class. It counts as far as the classes' sizes are regular."""
+    expected = sizes.typical * sizes.relative[match.nearest]
+    place = np.sqrt(np.minimum((rank_in_class(match.score, match.nearest) + 0.5) / expected, 3))
+    crowding: Array = sizes.regularity * ((place + _cluster_means(place, clusters)) / 2 - 1)
+    return crowding
+
+
+def _excess_gap(gap: Array, match: Match) -> Array:
+    """How much farther from the source than an anchor, in logs. It counts for less if known rows vary much in it."""
+    logs = np.log(gap)
+    low, middle = np.quantile(logs[match.is_accepted], [0.16, 0.5])
+    excess: Array = np.clip((logs - np.median(logs[match.anchors])) / max(2 * (middle - low), 1), -1, 2)
+    return excess
+
+
+def _least_known_region(target: Array, smoothed: Array, match: Match, knownness: Array, class_size: float) -> float:
+    """Low if a region looks like a new class: as large and compact as a known one, with poor scores and few votes."""
+    size = min(max(int(0.7 * class_size), 2), len(target))
+    regions = nearest(smoothed[np.argsort(knownness)[:50]], smoothed, size)[1]
+    known_means = class_means(target[match.is_accepted], match.nearest[match.is_accepted], len(match.prototypes))
+    known_compactness = np.median(np.linalg.norm(known_means, axis=1)[match.is_present]) + 1e-6
+    compactness = np.minimum(np.linalg.norm(target[regions].mean(axis=1), axis=1) / known_compactness, 1.1)
+    return float(np.clip(np.min(knownness[regions].mean(axis=1) + 0.3 * (1 - compactness)), _NEW_CLASS, _NO_NEW_CLASS))

@@ -8,7 +8,8 @@ from osda.arrays import Array, chunks
 
 from .graph import Graph
 
-WIDTH, STEPS = 0.15, 12
+_WIDTH = 0.15  # of the typical distance from a source row to the target
+_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Votes:
     def cast(cls, source: Array, y: Array, target: Array, graph: Graph) -> "Votes":
         # The kernel widens with the distance between the domains, so that no few rows take every vote.
         probes = source[:: len(source) // 300 + 1]
-        width = WIDTH * max(float(np.median(1 - (probes @ target.T).max(axis=1))), 1e-4)
+        width = _WIDTH * max(float(np.median(1 - (probes @ target.T).max(axis=1))), 1e-4)
         votes = np.zeros((y.max() + 1, len(target)), dtype=target.dtype)
         closest = np.full(len(target), -1, dtype=target.dtype)
         for code, received in enumerate(votes):
@@ -42,4 +43,4 @@ class Votes:
                 ballots /= width
                 np.exp(np.maximum(ballots, -30, out=ballots), out=ballots)
                 received += (1 / ballots.sum(axis=1)) @ ballots / len(voters)
-        return cls(graph.spread(votes.T, STEPS) * (len(target) / len(votes)), np.maximum(1 - closest, 1e-4))
+        return cls(graph.spread(votes.T, _STEPS) * (len(target) / len(votes)), np.maximum(1 - closest, 1e-4))
