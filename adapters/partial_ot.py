@@ -24,7 +24,7 @@ _FEW_ROWS = 20
 # How far the target's mean may lie along the way from the source's mean to one class's.
 _LOPSIDED = 0.5
 # Ratios of cosine similarities, and a number of deviations: see ``unmoved_cut``.
-_APART_BELOW, _STRAY_BELOW, _NEVER_MOVED_BELOW = 0.47, 0.8, 0.3
+_APART_BELOW, _ALIKE_ABOVE, _STRAY_BELOW, _NEVER_MOVED_BELOW = 0.47, 0.56, 0.8, 0.3
 _STRAY_DEVIATIONS = 4
 
 
@@ -104,7 +104,7 @@ def unmoved_cut(costs: Array, source_similarity: float) -> float:
     """The cost above which a row counts as left behind.
 
     Otsu's cut splits any sample in two. It stands if the dearer group is far less similar to the prototypes than the
-    cheaper one. Otherwise the target may hold no unknowns, and only strays from the cheaper group are left behind.
+    cheaper one. As the two grow alike the target may hold no unknowns, and the cut rises to leave only strays behind.
     A row far less similar than the source's own rows is always left behind, for the target may hold no knowns.
     """
     if len(costs) < _FEW_ROWS:
@@ -113,8 +113,9 @@ def unmoved_cut(costs: Array, source_similarity: float) -> float:
     split = 1 + np.argmax(np.cumsum(ordered - ordered.mean())[:-1] ** 2 / (n_low * n_low[::-1]))
     cheap, dear = ordered[:split], ordered[split:]
     cut = (cheap[-1] + dear[0]) / 2
-    if 1 - dear.mean() >= _APART_BELOW * (1 - cheap.mean()):
-        cut = max(cut, cheap.mean() + _STRAY_DEVIATIONS * cheap.std(), 1 - _STRAY_BELOW * (1 - cheap.mean()))
+    similarity = max(1 - cheap.mean(), 1e-6)
+    stray = max(cut, cheap.mean() + _STRAY_DEVIATIONS * cheap.std(), 1 - _STRAY_BELOW * similarity)
+    cut = np.interp((1 - dear.mean()) / similarity, [_APART_BELOW, _ALIKE_ABOVE], [cut, stray])
     return float(min(cut, 1 - _NEVER_MOVED_BELOW * source_similarity))
 
 

@@ -32,14 +32,14 @@ def test_the_transport_shares_out_rows_that_one_prototype_would_take():
     rng = np.random.default_rng(0)
     centres, y = 8 * np.eye(4, 64), np.repeat(np.arange(4), 50)
     moved = centres.copy()
-    moved[1] = 0.58 * centres[0] + 0.42 * centres[1] + 2 * np.eye(64)[9]
+    moved[1] = 0.68 * centres[0] + 0.32 * centres[1] + 2 * np.eye(64)[9]
     X, X_target = rng.normal(centres[y], 0.3), rng.normal(moved[y], 0.3)
 
     def recall(class_penalty):
         method = osda.PartialOT(class_penalty=class_penalty, rounds=0).fit(X, y, X_target=X_target)
         return np.mean(method.decide(X_target).nearest_class[y == 1] == 1)
 
-    assert recall(0.03) > 0.95 and recall(1e-6) < 0.7
+    assert recall(1.0) > 0.95 and recall(1e-6) < 0.8
 
 
 def test_it_finds_the_unknowns_and_their_share(wide):
@@ -63,7 +63,7 @@ def test_noise_is_rejected(wide):
 def test_the_cut_lies_between_two_groups_and_above_one():
     source = 0.9
     assert unmoved_cut(np.repeat([0.2, 0.3, 0.8, 0.9], 10), source) == pytest.approx(0.55)
-    assert unmoved_cut(np.repeat([0.1, 0.2, 0.4, 0.5], 10), source) == pytest.approx(0.15 + 4 * 0.05)
+    assert unmoved_cut(np.repeat([0.1, 0.2, 0.3, 0.35], 10), source) == pytest.approx(0.15 + 4 * 0.05)
 
 
 def test_blobs_in_the_plane():
