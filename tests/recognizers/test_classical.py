@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import roc_auc_score
 
 import osda
+from osda import registry
 from osda.errors import InputError, OsdaWarning
 from osda.recognizers.classical import METHODS
 from osda.storage.model_file import read_model_file, write_model_file
@@ -16,7 +17,7 @@ INCREMENTAL = ["one-class-svm", "nno", "online-nno", "ncc", "rfse", "osnn", "evm
 
 
 def quick(name, **settings):
-    return osda.create(name, **osda.registry.method_class(name).quick_settings, **settings)
+    return osda.create(name, **registry.method_class(name).quick_settings, **settings)
 
 
 @pytest.mark.parametrize("name", BOUNDED)
@@ -54,7 +55,7 @@ def test_one_row_a_class_gives_finite_answers_and_a_warning(name, blobs):
 @pytest.mark.parametrize("name", METHODS)
 def test_runs_from_the_commands(name, run_osda, npz_files, tmp_path):
     source, target = npz_files
-    settings = osda.registry.method_class(name).quick_settings
+    settings = registry.method_class(name).quick_settings
     choice = ["--method", name, *(f"--set={key}={value}" for key, value in settings.items())]
     assert run_osda("train", source, "--out", tmp_path / "model.osda", *choice).code == 0
     assert run_osda("predict", tmp_path / "model.osda", target, "--out", tmp_path / "labels.csv").code == 0

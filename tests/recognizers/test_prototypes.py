@@ -26,6 +26,12 @@ def test_a_learned_metric_looks_past_a_noisy_direction():
     assert np.mean(plain == y) < 0.75 and np.mean(learned == y) > 0.95
 
 
+def test_a_metric_learned_in_the_span_of_few_rows_is_the_same():
+    X, y = np.random.default_rng(0).normal(size=(6, 20)), np.arange(6) % 2
+    few, repeated = (osda.create("nno").fit(np.tile(X, (n, 1)), np.tile(y, n)).metric_ for n in (1, 2))
+    assert_allclose(few, repeated, atol=1e-9)
+
+
 def test_a_metric_too_large_to_learn_is_refused_or_left_out():
     X, y = np.random.default_rng(0).normal(size=(6, 5000)), [0, 1] * 3
     assert osda.create("nno").fit(X, y).metric_ is None
@@ -34,7 +40,8 @@ def test_a_metric_too_large_to_learn_is_refused_or_left_out():
 
 
 def test_online_nno_predicts_a_class_from_its_first_row_in_fixed_memory(blobs):
-    method = osda.create("online-nno").fit(blobs.X_fresh, blobs.y_fresh).partial_fit(blobs.X_fresh, blobs.y_fresh)
+    method = osda.create("online-nno").fit(blobs.X, blobs.y)
+    method.partial_fit(np.tile(blobs.X_fresh, (2, 1)), np.tile(blobs.y_fresh, 2))
     size, metric, newcomer = len(pickle.dumps(method)), method.metric_, np.full((1, 6), -8)
     assert len(pickle.dumps(method.partial_fit(blobs.X_fresh, blobs.y_fresh))) < size + 100
     assert not np.allclose(method.metric_, metric)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from annotated_types import Ge, Le
@@ -13,6 +13,7 @@ from osda.contract.settings import Count, Share
 from osda.recognizers.parts.calibration import class_thresholds, out_of_fold
 from osda.recognizers.parts.incremental import IncrementalRecognizer
 from osda.recognizers.parts.recognizer import Verdict
+from osda.recognizers.parts.scaling import Scaling
 from osda.storage.state import stored
 
 
@@ -33,6 +34,8 @@ class WiSARD(IncrementalRecognizer):
         Give each class its own threshold, from its out-of-fold scores.
     """
 
+    one_unit_scaling: ClassVar[Scaling] = "unit"
+
     keep: Share = 0.95
     bits: Count | None = None
     tuple_size: Annotated[int, Ge(1), Le(32)] = 12
@@ -52,7 +55,9 @@ class WiSARD(IncrementalRecognizer):
 
     def _extend(self, X: Array, y: Array, rng: np.random.Generator) -> None:
         patterns = np.vstack([self._patterns(X[block]) for block in chunks(len(X), 512)])
-        self.memory_, n_old = self.memory_.add(patterns, y), len(self.offsets_)
+        for block in chunks(len(X), 8192):  # adding sorts the patterns, which takes several times their memory
+            self.memory_ = self.memory_.add(patterns[block], y[block])
+        n_old = len(self.offsets_)
         new = y >= n_old
         if new.any():
             self.offsets_ = np.append(self.offsets_, self._class_offsets(patterns[new], y[new] - n_old, rng))

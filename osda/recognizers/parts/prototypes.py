@@ -91,7 +91,8 @@ def k_medoids(X: Array, k: int, rng: np.random.Generator) -> Array:
         better = costs.min() < costs[oldest] * (1 - 1e-6)
         medoids.append(int(costs.argmin()) if better else oldest)
         settled = 1 if better else settled + 1
-    return rows[np.sort(medoids)]
+    found: Array = rows[np.sort(medoids)]
+    return found
 
 
 def whitening(residuals: Array, shrinkage: float = 0.1) -> Array:

@@ -52,6 +52,8 @@ class Recognizer(OpenSetEstimator):
 
     # False for a method that reads the direction of a row from the data's own origin.
     centres_rows: ClassVar[bool] = True
+    # What "auto" does with pixels or an embedding. Unit rows give up bounded open space.
+    one_unit_scaling: ClassVar[Scaling] = "overall"
     most_rows: ClassVar[int | None] = None
     # Where ``keep`` may put the threshold without breaking a promise of the method, such as bounded open space.
     threshold_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
@@ -72,7 +74,7 @@ class Recognizer(OpenSetEstimator):
 
     def _fit(self, data: TrainingData) -> None:
         self._check_size(len(data.X))
-        self.scaler_ = RowScaler.fit(data.X, self.scaling, self.centres_rows)
+        self.scaler_ = RowScaler.fit(data.X, self.scaling, self.centres_rows, self.one_unit_scaling)
         X, y, rng = self.scaler_(data.X.astype(np.float64)), data.y, data.rng
         self.threshold_ = 0.0
         self._tune(X, y, rng)

@@ -20,18 +20,19 @@ class RowScaler:
     """Takes the source to a mean squared length of 1.
 
     ``"columns"`` gives each column the same deviation, ``"overall"`` divides all by one number, and ``"unit"`` first
-    takes each row to length 1. ``"auto"`` is ``"columns"`` for data that seems to mix units, or else ``"overall"``.
+    takes each row to length 1. ``"auto"`` is ``"columns"`` for data that seems to mix units, else ``in_one_unit``.
     """
 
     standardiser: Standardiser
     unit_rows: bool
 
     @classmethod
-    def fit(cls, X: Array, scaling: Scaling, centre: bool = True) -> "RowScaler":
+    def fit(cls, X: Array, scaling: Scaling, centre: bool = True, in_one_unit: Scaling = "overall") -> "RowScaler":
+        if scaling == "auto":
+            scaling = "columns" if _mixed_units(X) else in_one_unit
         rows = unit(X) if scaling == "unit" else X
         columns, variances = Standardiser.fit(rows), rows.var(axis=0, dtype=np.float64)
-        by_column = scaling == "columns" or (scaling == "auto" and _mixed_units(rows, variances))
-        deviation = columns.deviation if by_column else np.ones_like(variances)
+        deviation = columns.deviation if scaling == "columns" else np.ones_like(variances)
         size = np.sqrt(np.sum(variances / deviation**2)) or 1.0
         return cls(Standardiser(columns.mean * centre, deviation * size), scaling == "unit")
 
@@ -39,8 +40,9 @@ class RowScaler:
         return self.standardiser(unit(X) if self.unit_rows else X)
 
 
-def _mixed_units(X: Array, variances: Array) -> bool:
+def _mixed_units(X: Array) -> bool:
     """Whether this is a table of measurements, and not pixels, counts or an embedding, whose columns share a unit."""
+    variances = X.var(axis=0, dtype=np.float64)
     if len(variances) < _FEWEST_IN_ONE_UNIT or variances.max() > variances.sum() / 2:
         return True
     # A column that is mostly zero varies little because it is rare, and says nothing of its unit.

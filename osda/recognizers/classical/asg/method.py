@@ -51,7 +51,8 @@ class ASG(CalibratedKernelRecognizer):
         self.samples_ = np.array([self._generate(X[y == code], box, rng) for code in range(n_classes)])
         # Every fifth negative is held out too, so that the sigmoids meet fresh ones.
         positions = np.arange(self.samples_.shape[1])
-        held, fresh = (positions % 5 == 0) & (positions < self.negatives), []
+        held = (positions % 5 == 0) & (positions < self.negatives)
+        fresh: list[Array] = []
 
         def values(fitted: Array, tested: Array) -> Array:
             machines = self._machines(X[fitted], y[fitted], ~held)

@@ -49,7 +49,7 @@ class NCC(RowKeeper):
         counts, joined = np.bincount(self.ball_of_row_), np.empty(len(y), dtype=np.int64)
         for code in np.unique(y):
             own, n_balls = np.flatnonzero(self.ball_classes_ == code), len(self.ball_classes_)
-            chosen = _join_balls(X[y == code], self.centres_[own], counts[own], self.reaches_[code])
+            chosen = _join_balls(X[y == code], self.centres_[own], counts[own], float(self.reaches_[code]))
             n_opened = max(chosen.max() + 1 - len(own), 0)
             joined[y == code] = np.append(own, n_balls + np.arange(n_opened))[chosen]
             self.ball_classes_ = np.append(self.ball_classes_, np.full(n_opened, code))

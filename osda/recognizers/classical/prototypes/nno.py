@@ -57,13 +57,21 @@ class NNO(IncrementalRecognizer):
         if steps is None:
             steps = _STEPS if X.shape[1] <= MOST_METRIC_FEATURES else 0
         if steps:
-            metric = identity_metric(X.shape[1])
-            for _ in range(steps):
-                metric = metric_step(metric, X, y, self.means_.means, _RATE / len(X))
-            self.metric_ = metric
+            self.metric_ = _learn_metric(X, y, self.means_.means, steps)
 
     def _judge(self, X: Array) -> Verdict:
         means = self.means_.means
         if self.metric_ is not None:
             X, means = X @ self.metric_, means @ self.metric_
         return Verdict.of_best(-distances(X, means))
+
+
+def _learn_metric(X: Array, y: Array, means: Array, steps: int) -> Array:
+    metric = identity_metric(X.shape[1])
+    if 2 * len(X) < X.shape[1]:  # every step lies in the span of the rows, where it costs far less
+        basis = np.linalg.qr(X.T)[0]
+        metric += basis @ (_learn_metric(X @ basis, y, means @ basis, steps) - np.eye(len(X))) @ basis.T
+        return metric
+    for _ in range(steps):
+        metric = metric_step(metric, X, y, means, _RATE / len(X))
+    return metric

@@ -1,5 +1,7 @@
 """Online NNO: means, metric and threshold that all follow a stream."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from osda.arrays import Array, chunks
@@ -9,6 +11,7 @@ from osda.neighbours import squared_distances
 from osda.recognizers.parts.incremental import IncrementalRecognizer
 from osda.recognizers.parts.prototypes import RunningMeans, identity_metric, metric_step
 from osda.recognizers.parts.recognizer import Verdict
+from osda.recognizers.parts.scaling import Scaling
 
 _LEAST_CONFIDENCE = 1e-6
 
@@ -31,6 +34,8 @@ class OnlineNNO(IncrementalRecognizer):
         With ``None``, the threshold is the mean confidence in the true class since a class last appeared, less a
         Hoeffding bound.
     """
+
+    one_unit_scaling: ClassVar[Scaling] = "unit"
 
     keep: Share | None = 0.95
     learning_rate: NonNegative = 0.1
