@@ -91,7 +91,7 @@ def solve(costs: Array, locality: Locality | None = None, cover: bool = True) ->
             constraints.append(_sums(group) @ together == taken[variable_of[side[edge], option][first]])
     problem = cp.Problem(cp.Minimize(objective), constraints)
     problem.solve(cp.HIGHS, time_limit=_TIME_LIMIT, mip_rel_gap=1e-7)
-    chosen = np.zeros(len(rows), dtype=bool) if taken.value is None else taken.value > 0.5
+    chosen = np.zeros(len(rows), dtype=bool) if taken.value is None else np.asarray(taken.value) > 0.5
     if chosen.sum() != len(costs):
         raise InputError(f"ATI found no assignment in {_TIME_LIMIT:.0f} seconds. Use fewer neighbours.")
     if problem.status != cp.OPTIMAL:

@@ -77,9 +77,9 @@ class Primal:
         loss, slope = self._hinge(1 - self.signs * f)
         parts = [(self.labelled, self.C * loss, -self.C * self.signs * slope)]
         if terms:
-            cost = terms.C_margin * (self.signs < 0)
+            margin = terms.C_margin * (self.signs < 0)
             loss, slope = self._hinge(f + terms.tau)
-            parts = [(self.labelled, parts[0][1] + cost * loss, parts[0][2] + cost * slope)]
+            parts = [(self.labelled, parts[0][1] + margin * loss, parts[0][2] + margin * slope)]
             f, cost = self.values(self.unlabelled, solution), terms.C_unlabelled
             (above, rising), (below, falling) = self._hinge(1 + f), self._hinge(1 - f)
             loss, slope = above + below + terms.tangent * f, rising - falling + terms.tangent

@@ -90,7 +90,7 @@ def run_trial(trial: Trial, environment: Environment, digests: dict[str, str]) -
         target = _encode(sample.target, encoder, environment.device, rng)
         scored = _encode(sample.test, encoder, environment.device, rng) if sample.test else target
         is_told = sample.is_told[target.positions]
-        told = np.where(is_told, labels_of(target.dataset).astype(object), None) if is_told.any() else None
+        told = np.where(is_told, labels_of(target.dataset).astype(object), np.nan) if is_told.any() else None
 
         cpu, wall = time.process_time(), time.perf_counter()
         method.fit(source.X, labels_of(source.dataset), X_target=target.X, y_target=told)
