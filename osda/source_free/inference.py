@@ -47,9 +47,9 @@ def infer_statistics(
     middle = surest.mean(axis=0)
     reach = np.median(np.linalg.norm(surest - middle if len(surest) > 1 else centred, axis=1))
     means = middle + reach * unit(weights @ axes.T) @ axes
-    # A class moves up to halfway to its surest rows, if they score about as highly as those of the other classes.
+    # A class moves a little towards its surest rows, if they score about as highly as those of the other classes.
     standing = heights / max(np.quantile(heights, 0.75), 1e-12)
-    means[given] += np.interp(standing, (0.7, 0.9), (0, 0.5))[:, None] * (surest - means[given])
+    means[given] += np.interp(standing, (0.7, 0.9), (0, 0.25))[:, None] * (surest - means[given])
 
     points = centred @ axes.T
     neighbour = nearest_others(points, _NEIGHBOURS)[1][:, -1]
