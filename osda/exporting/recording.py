@@ -206,7 +206,7 @@ def indexable(value: Any) -> Any:
         value = copy.copy(value)
         vars(value).update({name: indexable(part) for name, part in vars(value).items()})
         if isinstance(value, OpenSetEstimator):  # a method inside another gets rows that need no checking
-            vars(value)["_read_chunks"] = lambda X: [X]
+            vars(value).update(_read_chunks=lambda X: [X])
     return value
 
 
@@ -233,9 +233,10 @@ def _recording_whole() -> Iterator[None]:
 
     with ExitStack() as patches:
         for function in _RECORDED_WHOLE:
+            name, replacement = function.__name__, wrapped(function)
             for module in list(sys.modules.values()):
-                if getattr(module, "__dict__", {}).get(function.__name__) is function:
-                    patches.enter_context(mock.patch.object(module, function.__name__, wrapped(function)))
+                if getattr(module, "__dict__", {}).get(name) is function:
+                    patches.enter_context(mock.patch.object(module, name, replacement))
         yield
 
 
