@@ -202,12 +202,14 @@ def indexable(value: Any) -> Any:
         return value.view(_Table)
     if type(value) in (tuple, list):
         return _mapped(indexable, value)
-    if is_dataclass(value):
-        value = copy.copy(value)
-        vars(value).update({name: indexable(part) for name, part in vars(value).items()})
-        if isinstance(value, OpenSetEstimator):  # a method inside another gets rows that need no checking
-            vars(value).update(_read_chunks=lambda X: [X])
-    return value
+    if not is_dataclass(value):
+        return value
+    copied: Any = copy.copy(value)
+    state: dict[str, Any] = copied.__dict__
+    state.update({name: indexable(part) for name, part in state.items()})
+    if isinstance(copied, OpenSetEstimator):  # a method inside another gets rows that need no checking
+        state["_read_chunks"] = lambda X: [X]
+    return copied
 
 
 def record(function: Callable[[Any], tuple[Any, ...]], example: Array) -> Recording:

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
-import osda
+from osda import linear
 from osda.exporting.recording import NotRecordableError, indexable, record
 from osda.neighbours import nearest, squared_distances
 
@@ -52,4 +52,4 @@ def test_what_a_graph_cannot_hold_is_refused(function):
 def test_recording_leaves_the_libraries_as_they_were():
     before = softmax
     record(lambda X: (softmax(X, axis=1),), np.ones((13, 4)))
-    assert softmax is before and osda.linear.softmax is before
+    assert softmax is before and linear.softmax is before
