@@ -13,23 +13,23 @@ from .groups import cluster, settle
 from .sizes import ClassSizes
 from .votes import Votes
 
-# Each sign's pull on the log odds of unknown. All signs are free of units, so one set serves all data.
+# Each sign's pull on the log odds of unknown. The signs have no units, so one set serves all data. The weights maximise
+# a smoothed HOS over the tasks that docs/methods/graph-anchors.md lists.
 WEIGHTS = {
-    "bias": 16.5,
-    "score": -3.2,
-    "wider_score": -8.6,
-    "votes": -3.3,
-    "cluster_size": 5.0,
-    "crowding": 11.4,
-    "gap": 5.2,
-    "fit": -23.3,
-    "absence": 26.6,
-    "most_absent": 23.8,
-    "no_new_class": -27.2,
-    "tightness": -5.4,
-    "unknown_level": 12.2,
+    "bias": 22.3,
+    "score": -4.7,
+    "wider_score": -9.2,
+    "votes": -3.4,
+    "crowding": 10.9,
+    "gap": 4.0,
+    "fit": -24.0,
+    "absence": 84.0,
+    "most_absent": 40.0,
+    "no_new_class": -26.0,
+    "tightness": -6.3,
+    "unknown_level": 9.7,
 }
-_NEW_CLASS, _NO_NEW_CLASS = 0.35, 0.7
+_NEW_CLASS, _NO_NEW_CLASS = 0.35, 0.58
 
 
 @dataclass(frozen=True)
@@ -67,20 +67,21 @@ class Verdict:
         gap = sameness * _excess_gap(votes.gap, match)
         knownness = 0.7 * score + 0.3 * np.sqrt(votes.density.sum(axis=1)) - 0.1 * gap
         least_known = _least_known_region(target, smoothed, match, knownness, sizes.typical)
+        tightness = float(np.clip(np.median(classes.tightness), 0.4, 0.9))
         signs: dict[str, Array | float] = {
             "bias": 1.0,
             "score": score,
             "wider_score": (graph.spread(score, 40) + _cluster_means(score, clusters)) / 2,
             "votes": np.minimum(np.sqrt((votes.density * sizes.relative)[own]), 1.2),
-            "cluster_size": np.sqrt(np.minimum(np.bincount(clusters)[clusters] / sizes.typical, 1)),
             "crowding": _crowding(match, sizes, clusters),
             "gap": gap,
             # Classes of a few rows have poor anchors, so the source has more say.
             "fit": (np.clip(classes.fit_of(target)[own], 0, 1) - 0.5) / (1 + sizes.typical / 6),
-            "absence": (1 - match.presence[match.nearest]) * min(match.absent_share, 0.4),
-            "most_absent": max(match.absent_share - 0.3, 0),
+            # Absence is easier to believe of one class among several, and of a tight class than a loose one.
+            "absence": (1 - match.presence[match.nearest]) * min(match.absent_share, 0.4) * (tightness - 0.35),
+            "most_absent": max(match.absent_share - 0.65, 0),
             "no_new_class": least_known,
-            "tightness": float(np.clip(np.median(classes.tightness), 0.4, 0.9)),
+            "tightness": tightness,
         }
         # Where the new classes score very low, a middling score is more likely a known row's.
         rejected = score[_weigh(signs) > 0]
@@ -141,10 +142,17 @@ def _excess_gap(gap: Array, match: Match) -> Array:
 
 
 def _least_known_region(target: Array, smoothed: Array, match: Match, knownness: Array, class_size: float) -> float:
-    """Low if a region looks like a new class: as large and compact as a known one, with poor scores and few votes."""
-    size = min(max(int(0.7 * class_size), 2), len(target))
-    regions = nearest(smoothed[np.argsort(knownness)[:50]], smoothed, size)[1]
+    """Low if a region looks like a new class: as compact as a known one, with poor scores and few votes.
+
+    Stray rows cannot make it low. A region is most of a class in size; a smaller one must look a little worse.
+    """
+    large, small = np.clip([0.7 * class_size, min(0.7 * class_size, 20 + 0.1 * class_size)], 2, None).astype(int)
+    around = nearest(smoothed[np.argsort(knownness)[:50]], smoothed, min(large, len(target)))[1]
     known_means = class_means(target[match.is_accepted], match.nearest[match.is_accepted], len(match.prototypes))
     known_compactness = np.median(np.linalg.norm(known_means, axis=1)[match.is_present]) + 1e-6
-    compactness = np.minimum(np.linalg.norm(target[regions].mean(axis=1), axis=1) / known_compactness, 1.1)
-    return float(np.clip(np.min(knownness[regions].mean(axis=1) + 0.3 * (1 - compactness)), _NEW_CLASS, _NO_NEW_CLASS))
+
+    def least(regions: Array) -> float:
+        compactness = np.minimum(np.linalg.norm(target[regions].mean(axis=1), axis=1) / known_compactness, 1.1)
+        return float(np.min(knownness[regions].mean(axis=1) + 0.3 * (1 - compactness)))
+
+    return float(np.clip(min(least(around), least(around[:, :small]) + 0.06), _NEW_CLASS, _NO_NEW_CLASS))
