@@ -45,16 +45,14 @@ class OneVsOneMachines:
         With no such class the score is between -1 and 0, and higher the closer the vote.
         """
         first, second = np.triu_indices(self.n_classes, 1)
-        values, everyone = self.planes.logits(X), np.arange(len(X))
-        votes, worst, against_unknown = np.zeros((3, len(X), n_known))
-        for code in range(n_known):
-            duels = np.hstack([-values[:, second == code], values[:, first == code]])
-            votes[:, code] = (duels[:, : n_known - 1] > 0).sum(axis=1)
-            worst[:, code] = duels[:, : n_known - 1].min(axis=1, initial=1e3)
-            against_unknown[:, code] = duels[:, -1]
-        winner = (votes + expit(worst) / 2).argmax(axis=1)
-        lead = worst[everyone, winner]
-        worst = np.minimum(worst, lead[:, None] - 1e-6)  # in a cycle, the winner's worst duel may not be the best
-        worst[everyone, winner] = lead
-        unknown = -against_unknown[everyone, winner] if self.n_classes > n_known else -expit(lead)
-        return Scores(softmax(worst / (2 * MARGIN_SCALE), axis=1), unknown)
+        values = self.planes.logits(X)
+        duels = [np.hstack([-values[:, second == code], values[:, first == code]]) for code in range(n_known)]
+        votes = np.column_stack([(own[:, : n_known - 1] > 0).sum(axis=1) for own in duels])
+        worst = np.column_stack([own[:, : n_known - 1].min(axis=1, initial=1e3) for own in duels])
+        winner = (votes + expit(worst) / 2).argmax(axis=1)[:, None]
+        lead = np.take_along_axis(worst, winner, axis=1)
+        # In a cycle, the winner's worst duel may not be the best.
+        worst = np.where(winner == np.arange(n_known), lead, np.minimum(worst, lead - 1e-6))
+        against_unknown = np.take_along_axis(np.column_stack([own[:, -1] for own in duels]), winner, axis=1)
+        unknown = -(against_unknown if self.n_classes > n_known else expit(lead))
+        return Scores(softmax(worst / (2 * MARGIN_SCALE), axis=1), unknown[:, 0])

@@ -68,3 +68,10 @@ def test_a_method_with_no_graph_says_so(task):
 
     with pytest.raises(osda.InputError, match=r"Odd has no form in torch or ONNX.*osda predict"):
         osda.train((task.X, task.y), method=Odd()).as_module()
+
+
+def test_ati_with_source_unknowns_becomes_a_module():
+    task = osda.testing.make_task()
+    model = osda.adapt((task.X, task.y), task.X_target, method="ati", source_unknown=task.source_unknown)
+    probabilities = model.as_module()(torch.tensor(task.X_target, dtype=torch.float32)).detach().numpy()
+    np.testing.assert_allclose(probabilities, model.predict_proba(task.X_target), atol=1e-4)
