@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from osda.contract.training_data import TrainingData as TrainingData
     from osda.errors import InputError as InputError
     from osda.errors import OsdaWarning as OsdaWarning
+    from osda.evaluation.benchmark import benchmark as benchmark
     from osda.evaluation.metrics import Evaluation as Evaluation
     from osda.evaluation.metrics import evaluate as evaluate
     from osda.model import Model as Model
@@ -24,7 +25,15 @@ if TYPE_CHECKING:
     from osda.workflows.demo import demo as demo
     from osda.workflows.embed import embed as embed
     from osda.workflows.evaluate import evaluate_run as evaluate_run
+    from osda.workflows.export import export as export
+    from osda.workflows.train import train as train
+    from osda_adapters.ati import ATI as ATI
     from osda_adapters.graph_anchors import GraphAnchors as GraphAnchors
+    from osda_adapters.kase import KASE as KASE
+    from osda_adapters.lacu_svm import LACUSVM as LACUSVM
+    from osda_adapters.osbp import OSBP as OSBP
+    from osda_adapters.partial_ot import PartialOT as PartialOT
+    from osda_adapters.sta import STA as STA
 
 __version__ = "0.1.0"
 
@@ -55,8 +64,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":
-        return import_module("osda.testing")
+    if name in ("registry", "testing"):
+        return import_module(f"osda.{name}")
     if name in _HOMES:
         return getattr(import_module(f"osda.{_HOMES[name]}"), name)
     registry = import_module("osda.registry")

@@ -29,8 +29,6 @@ EXPECTED_FAILURES = {
     "check_estimator_sparse_matrix": "predict_proba has a column for unknown",
     "check_classifiers_classes": "predictions may hold the unknown label, and -1 is not free to be a class",
     "check_classifiers_one_label": "rows may be rejected even when there is only one class",
-    "check_estimators_partial_fit_n_features": "partial_fit learns new classes, so it takes no list of them",
-    "check_fit_score_takes_y": "partial_fit learns new classes, so it takes no list of them",
 }
 
 

@@ -14,7 +14,11 @@ Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the method. Repeatable.")
 ]
 Backbone = Annotated[
-    str | None, Option(metavar="NAME", help="A timm name, a local folder or 'pixels'. [default: DINOv2-small]")
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A timm or sentence-transformers name, a folder or 'pixels'. [default: DINOv2-small, or MiniLM for text]",
+    ),
 ]
 ImageSize = Annotated[int | None, Option(metavar="N", help="The side of the square that the backbone sees, in pixels.")]
 Checkpoint = Annotated[
@@ -31,7 +35,10 @@ Threshold = Annotated[
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels.")]
 IdColumn = Annotated[str | None, Option(metavar="NAME", help="The column of ids.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="The column of text to embed.")]
-Layer = Annotated[str | None, Option(metavar="NAME", help="For .h5ad: 'raw', a layer or an obsm key.")]
+Layer = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The features: an array of .npz or .mat; 'raw', a layer or an obsm key of .h5ad."),
+]
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="The random seed. [default: 0]")]
 Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps. [default: the fastest]")]
 OutFile = Annotated[Path, Option(metavar="FILE", help="The file to write.")]

@@ -1,5 +1,7 @@
 """Features of images or texts, for use elsewhere or in later runs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from osda.arrays import Array
+from osda.backbones.choice import BackboneChoice
 from osda.backbones.text import TextBackbone
 from osda.data.dataset import Dataset, ReadOptions
-from osda.data.encoders import Encoder, TableEncoder, fit_encoder
+from osda.data.encoders import Encoder, ImageEncoder, TableEncoder
 from osda.data.loader import read
-from osda.errors import InputError
+from osda.errors import InputError, listing
 from osda.labels import is_missing
+from osda.processes import is_main_process
 from osda.storage.atomic import check_output, replacing
 
 
@@ -21,7 +25,10 @@ def embed(
     *,
     out: str | PathLike[str] | None = None,
     backbone: Any = None,
+    checkpoint: str | PathLike[str] | None = None,
     image_size: int | None = None,
+    mean: float | Sequence[float] | None = None,
+    std: float | Sequence[float] | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
@@ -33,23 +40,25 @@ def embed(
             raise InputError(f"--out must end in .npz, but it is {out}.")
         check_output(Path(out), data)
     dataset = read(data, "any", ReadOptions(label_column, id_column, text_column))
-    encoded = _encoder(dataset, backbone, image_size).encode(dataset, device)
+    encoded = _encoder(dataset, BackboneChoice(backbone, image_size, checkpoint, mean, std)).encode(dataset, device)
     arrays: dict[str, Any] = {"X": encoded.X, "id": encoded.dataset.ids.astype(str)}
     if (labels := encoded.dataset.labels) is not None:
         arrays["y"] = np.where(is_missing(labels), "", labels).astype(str) if labels.dtype.kind == "O" else labels
-    if out is not None:
+    if out is not None and is_main_process():
         with replacing(Path(out)) as file:
             np.savez(file, **arrays)
     return arrays
 
 
-def _encoder(dataset: Dataset, backbone: Any, image_size: int | None) -> Encoder:
+def _encoder(dataset: Dataset, choice: BackboneChoice) -> Encoder:
     """One that learns nothing from the data, so that files which were embedded separately can be compared."""
     if dataset.kind == "images":
-        return fit_encoder(dataset, backbone=backbone, image_size=image_size)
+        return ImageEncoder(choice.for_images(dataset.items))
     if not dataset.options.text_column:
         raise InputError(
             f"{dataset.name} holds no images or text to embed. `osda adapt` reads features as they are. "
             "If a column holds text, name it with --text-column."
         )
-    return TableEncoder.of_text(dataset, TextBackbone.choose(backbone))
+    if flags := replace(choice, backbone=None).flags():
+        raise InputError(f"{listing(flags)} concern images, and {dataset.name} holds none.")
+    return TableEncoder.of_text(dataset, TextBackbone.choose(choice.backbone))
