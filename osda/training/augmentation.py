@@ -47,7 +47,7 @@ class Augmentation:
         images = pixels.permute(0, 3, 1, 2).float()
         edge = torch.cat([images[:, :, 0], images[:, :, -1], images[..., 0], images[..., -1]], dim=2)
         ground = edge.sort(dim=2).values[:, :, edge.shape[2] // 2, None, None]
-        views = functional.grid_sample(images - ground, grid, align_corners=False)
+        views: Tensor = functional.grid_sample(images - ground, grid, align_corners=False)
         views = ground + views * (self.contrast**contrast).view(n, 1, 1, 1)
         return views.clamp(0, 255).permute(0, 2, 3, 1).contiguous()
 

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from osda.arrays import Array, chunks
 from osda.backbones.choice import choose_backbone
 from osda.backbones.image import embed_images, find_unreadable
-from osda.backbones.pixels import PixelBackbone
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import Count, NonNegative, Positive
@@ -27,6 +26,7 @@ from osda.training.checkpoints import Checkpoints, fit_identity
 from osda.training.heads import split_unknown
 from osda.training.inputs import ImageInput, as_images, holds_images, plain_batches, refuse_unreadable
 from osda.training.memory import check_memory
+from osda.training.probabilities import Probabilities
 from osda.training.replicas import Replicas
 from osda.training.scaling import InputScaling, class_spacing
 from osda.training.seeding import seeded
@@ -116,7 +116,7 @@ class NetworkEstimator(OpenSetEstimator):
     def as_module(self) -> nn.Module:
         """A float32 copy, in evaluation mode, from features or normalised images to ``predict_proba``'s columns."""
         check_is_fitted(self)
-        return _Probabilities(copy.deepcopy(self)).cpu().float().eval().requires_grad_(False)
+        return Probabilities(copy.deepcopy(self)).cpu().float().eval().requires_grad_(False)
 
     def _n_steps(self, data: TrainingData) -> int:
         wanted = self.epochs * max(len(data.X), len(data.X_target)) // self.batch_size
@@ -168,7 +168,7 @@ class NetworkEstimator(OpenSetEstimator):
         data = replace(data, rng=np.random.default_rng(seed))
         with seeded(seed):
             data = self._prepare(data)
-            self.head_ = self._build(self.width_, data.n_classes)
+            self.head_: Any = self._build(self.width_, data.n_classes)
         with self._trainer(data) as trainer:
             trainer.add(self.body_)
             trainer.add(self.head_)
@@ -216,7 +216,7 @@ class NetworkEstimator(OpenSetEstimator):
         self.body_.to("cpu", memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         self.head_.cpu().double().eval()
 
-    def _plain(self, images: ImageSet, device: torch.device) -> Iterator[Tensor]:
+    def _plain(self, images: Any, device: torch.device) -> Iterator[Tensor]:
         return plain_batches(images, ImageInput(self.backbone_.preprocessing), device)
 
     @torch.no_grad()
@@ -252,24 +252,3 @@ class NetworkEstimator(OpenSetEstimator):
 
 def _weights(module: nn.Module) -> dict[str, Tensor]:
     return {name: value.float() if value.is_floating_point() else value for name, value in module.state_dict().items()}
-
-
-class _Probabilities(nn.Module):
-    """``predict_proba`` in torch. It takes over the modules of the method that it is given."""
-
-    def __init__(self, method: NetworkEstimator) -> None:
-        super().__init__()
-        self.method, self.body, self.head = method, method.body_, method.head_
-        if isinstance(method.backbone_, PixelBackbone):
-            self.body = nn.Flatten()
-        elif method.backbone_ is not None and not method.tuned_:
-            with seeded(0):
-                self.body = Body(method.backbone_.network())
-        reduction = method.space_.reduction if method.backbone_ is None else None
-        self.register_buffer("reduction", None if reduction is None else torch.tensor(reduction))
-
-    def forward(self, x: Tensor) -> Tensor:
-        method, vectors = self.method, self.body(x if self.reduction is None else x @ self.reduction)
-        logits, unknown = method._answer(method.scaling_(vectors) if method.scaling_ else vectors)
-        lead = (unknown - method.threshold_) / method.score_scale_
-        return torch.cat([logits, (logits.amax(dim=1) + lead)[:, None]], dim=1).softmax(dim=1)

@@ -34,7 +34,7 @@ class Classifier(nn.Module):
     def __init__(self, *widths: int, dropout: float = 0.0, batch_norm: bool = True, slope: float = 0.0) -> None:
         super().__init__()
         self.features = hidden_layers(*widths[:-1], dropout=dropout, batch_norm=batch_norm, slope=slope)
-        self.output = nn.Linear(*widths[-2:])
+        self.output = nn.Linear(widths[-2], widths[-1])
 
     def forward(self, x: Tensor) -> Tensor:
         logits: Tensor = self.output(self.features(x))

@@ -37,7 +37,7 @@ class TensorRows:
     def __init__(self, values: Array | Tensor, device: torch.device, noise: float = 0.0) -> None:
         self.noise = noise
         if isinstance(values, np.ndarray):
-            values = torch.from_numpy(np.require(values, requirements="CW"))
+            values = torch.from_numpy(np.require(values, requirements=["C", "W"]))
         self.values = values.detach().to(device, torch.float32 if values.is_floating_point() else None)
 
     def __len__(self) -> int:

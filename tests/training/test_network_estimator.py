@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -50,3 +52,11 @@ def test_the_module_gives_predict_probas_answer_at_any_threshold(task, name):
     np.testing.assert_allclose(method.as_module()(torch.tensor(task.X_target).float()), expected, atol=1e-5)
     np.testing.assert_array_equal(method.predict_proba(task.X_target), expected)
     np.testing.assert_array_equal(method.labels_[expected.argmax(axis=1)], method.predict(task.X_target))
+
+
+def test_the_guides_method_keeps_the_contract():
+    guide = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    names = {"__name__": __name__}
+    exec(guide.split("```python")[1].split("osda.testing")[0], names)
+    globals()["MeanMatching"] = names["MeanMatching"]  # where pickle looks for it
+    osda.testing.check_method(names["MeanMatching"](steps=100))
