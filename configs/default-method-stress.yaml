@@ -1,5 +1,5 @@
-# The default method on awkward targets: the standard Office-31 split, changed in one way at a time, and 2-D blobs.
-seeds: [0]
+# The default method on awkward targets: the standard Office-31 split, changed in one way at a time, and others.
+seeds: [0, 1]
 metrics: [score, os_star, unk, rejected, share_error]
 methods: [graph-anchors, softmax]
 protocols:
@@ -32,3 +32,17 @@ protocols:
     known: [0, 1, 2, 3, 4]
     methods: [graph-anchors]
   - {<<: *large, name: mnist-2000-rows, target_rows: 2000}
+  - &activity
+    name: activity
+    data: features/activity/{domain}.npz
+    tasks: [p1 > p2, p2 > p3, p3 > p1]
+    random_splits: {count: 1, known: 10}
+    methods: [graph-anchors]
+  - {<<: *activity, name: activity-1-label-a-class, labelled_per_class: 1}
+  - &gas
+    name: gas-far
+    data: features/gas/{domain}.npz
+    tasks: [batch1 > batch6, batch2 > batch8, batch1 > batch9]
+    random_splits: {count: 1, known: 4}
+    methods: [graph-anchors]
+  - {<<: *gas, name: gas-far-1-label-a-class, labelled_per_class: 1}

@@ -3,7 +3,7 @@
 Usage: python scripts/default_method.py --data DIR [review] [labels] [tiny] [scale]
 
 review  calibration error of the confidence, and accuracy and number of the groups
-labels  the gain from one labelled target row a known class, and from naming each group after one of its rows
+labels  the gain from labelling the 20 least sure rows, and from naming each group after one of its rows
 tiny    HOS on targets of 1 to 33 rows, pooled over many such targets, beside the source-only baseline
 scale   time, memory and HOS with 100,000 source and 1,000,000 target rows; needs no data, but 1.5 GB of disk
 """
@@ -41,7 +41,7 @@ class Task:
     def is_new(self) -> Array:
         return ~np.isin(self.truth, self.y)
 
-    def fit(self, y_target: Array | None = None) -> osda.OpenSetEstimator:
+    def fit(self, y_target: "pd.Series | None" = None) -> osda.OpenSetEstimator:
         return osda.create().fit(self.X, self.y, X_target=self.X_target, y_target=y_target)
 
     def hos(self, predicted: Array, rows: Array | slice = slice(None)) -> float:
@@ -73,20 +73,20 @@ def review(task: Task) -> dict[str, float]:
         "errors in the least sure fifth": 100 * (~is_right[least_sure]).sum() / max((~is_right).sum(), 1),
         "group accuracy, rejected new rows": 100 * matched / grouped.sum(),
         "group accuracy, all new rows": 100 * matched / task.is_new.sum(),
-        "groups (11 true)": method.n_groups_,  # type: ignore[attr-defined]
+        "groups (11 true)": method.n_groups_,
     }
 
 
 def labels(task: Task) -> dict[str, float]:
     """Labelled rows are never scored. A group's row is picked at random, and gets its true label."""
     answers = task.fit().decide(task.X_target)
-    is_first = ~pd.Series(task.truth).duplicated().to_numpy() & ~task.is_new
-    told = task.fit(np.where(is_first, task.truth.astype(object), None)).predict(task.X_target)
+    is_asked = np.isin(np.arange(len(task.truth)), np.argsort(answers.confidence)[:20])
+    told = task.fit(pd.Series(task.truth).mask(task.is_new, "unknown").where(is_asked))
     leads_group = ~pd.Series(answers.group).duplicated().to_numpy() & (answers.group >= 0)
-    named = task.fit(np.where(leads_group, task.truth.astype(object), None)).predict(task.X_target)
+    named = task.fit(pd.Series(task.truth).where(leads_group)).predict(task.X_target)
     return {
-        "HOS, no labels": task.hos(answers.label, ~is_first),
-        "HOS, one label a known class": task.hos(told, ~is_first),
+        "HOS, no labels": task.hos(answers.label, ~is_asked),
+        "HOS, the 20 least sure labelled": task.hos(told.predict(task.X_target), ~is_asked),
         "rows rightly named, no labels": 100 * np.mean((answers.label == task.truth)[~leads_group]),
         "rows rightly named, one label a group": 100 * np.mean((named == task.truth)[~leads_group]),
     }

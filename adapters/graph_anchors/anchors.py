@@ -1,6 +1,6 @@
 """Anchors: the target rows that each class claims most surely. They set the scale for all the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -29,6 +29,12 @@ class AnchorClasses:
         means = class_means(source, y, len(counts))
         lengths = np.linalg.norm(means, axis=1)
         return cls(unit(means), np.maximum((lengths + np.median(lengths)) / 2, 0.05), counts)
+
+    def drawn_to(self, rows: Array, codes: Array) -> "AnchorClasses":
+        """Each mean moved towards the target's labelled rows of its class, the farther the more there are."""
+        counts = np.bincount(codes, minlength=len(self.means))
+        pull = (0.6 * counts / (counts + 1) / self.tightness)[:, None] * class_means(rows, codes, len(counts))
+        return replace(self, means=unit(self.means + pull.astype(self.means.dtype)))
 
     def joined_by(self, rows: Array, codes: Array) -> "AnchorClasses":
         """With the classes of these rows, whose codes come after the source's. They are taken as typically tight."""

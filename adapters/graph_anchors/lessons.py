@@ -12,7 +12,7 @@ from .groups import cluster
 from .verdict import Verdict
 
 _TOLD_WEIGHT = 5.0
-_REACH = 0.8  # the cosine at which a label has half its weight
+_REACH = 0.9  # the cosine at which a label has half its weight
 _TRUST = 2.0
 
 

@@ -11,7 +11,7 @@ from osda.arrays import Array, unit
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import Count
-from osda.contract.training_data import TrainingData
+from osda.contract.training_data import UNLABELLED, TrainingData
 from osda.errors import listing, warn
 
 from .anchors import AnchorClasses, Match
@@ -71,7 +71,7 @@ class GraphAnchors(OpenSetEstimator):
         self.threshold_ = self.scorer_.threshold
         self.n_groups_ = scorer.n_groups if is_rejected.any() else 0
         probabilities = self.scorer_(projected[in_target], kept[in_target]).unknown
-        self.unknown_share_, self.unknown_share_interval_ = estimate_share(probabilities, rows.copies)
+        self.unknown_share_, self.unknown_share_interval_ = estimate_share(probabilities, is_rejected, rows.copies)
         self.class_presence_ = np.pad(match.presence, (0, data.n_classes - len(match.presence)))
         self.class_presence_[np.isin(np.arange(data.n_classes), rows.told)] = 1
         if scorer.smallness < 0.5:
@@ -85,7 +85,8 @@ class GraphAnchors(OpenSetEstimator):
         source, target, _ = np.split(projected, np.cumsum([len(rows.source), len(rows.target)]))
         metric = AnchorMetric.fit(source, rows.y, target)
         source, target = metric(source), metric(target)
-        classes = AnchorClasses.of(source, rows.y, rows.class_counts)
+        is_old = (rows.told != UNLABELLED) & (rows.told < len(rows.class_counts))
+        classes = AnchorClasses.of(source, rows.y, rows.class_counts).drawn_to(target[is_old], rows.told[is_old])
         verdict = Verdict.reach(classes, source, rows.y, target, self.n_neighbors)
         lessons = Lessons.of(verdict, rows.told, n_classes).between(rows.y, len(rows.unknown))
         is_new = (rows.told >= len(classes.means)) & (rows.told < n_classes)

@@ -106,7 +106,8 @@ def _kernel_widths(source: Array, y: Array, target: Array) -> Array:
 def _leading_components(rows: Array, most: int, rng: np.random.Generator) -> Array:
     basis = None
     if rows.shape[1] > _EXACT_COLUMNS:  # a randomised range finder, with one power iteration
-        sketch = rows.T @ rng.standard_normal((len(rows), most + 32), dtype=np.float32)
+        some = rows[:: len(rows) // (6 * most) + 1]
+        sketch = some.T @ rng.standard_normal((len(some), most + 32), dtype=np.float32)
         basis = _orthonormal(rows.T @ (rows @ _orthonormal(sketch)))
         rows = rows @ basis
     variances, vectors = np.linalg.eigh(rows.T @ rows)
@@ -119,4 +120,5 @@ def _orthonormal(columns: Array) -> Array:
     wide = columns.astype(float)
     squares, vectors = np.linalg.eigh(wide.T @ wide)
     kept = squares >= 1e-10 * squares[-1]
-    return (wide @ (vectors[:, kept] / np.sqrt(squares[kept] + 1e-30))).astype(np.float32)
+    basis: Array = wide @ (vectors[:, kept] / np.sqrt(squares[kept] + 1e-30))
+    return basis.astype(np.float32)

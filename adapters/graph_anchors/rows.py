@@ -37,7 +37,7 @@ class Rows:
 
     @classmethod
     def sample(cls, data: TrainingData) -> "Rows":
-        direction = data.rng.normal(size=data.X.shape[1])
+        direction = data.rng.normal(size=data.X.shape[1:])
         n_classes = int(data.y[: data.n_source].max()) + 1
         per_class = max(_SOURCE_ROWS // n_classes, _SOURCE_ROWS_PER_CLASS)
         keys = _keys(data.X, direction)

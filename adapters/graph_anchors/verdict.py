@@ -17,17 +17,18 @@ from .votes import Votes
 # a smoothed HOS over the tasks that docs/methods/graph-anchors.md lists.
 WEIGHTS = {
     "bias": 22.3,
-    "score": -4.7,
-    "wider_score": -9.2,
-    "votes": -3.4,
-    "crowding": 10.9,
-    "gap": 4.0,
-    "fit": -24.0,
-    "absence": 84.0,
-    "most_absent": 40.0,
-    "no_new_class": -26.0,
-    "tightness": -6.3,
-    "unknown_level": 9.7,
+    "score": -3.1,
+    "wider_score": -7.4,
+    "unlikeness": 39.0,
+    "votes": -4.1,
+    "crowding": 11.0,
+    "gap": 4.4,
+    "fit": -25.5,
+    "absence": 4.5,
+    "most_absent": 45.0,
+    "no_new_class": -31.6,
+    "tightness": -5.8,
+    "unknown_level": 9.3,
 }
 _NEW_CLASS, _NO_NEW_CLASS = 0.35, 0.58
 
@@ -72,13 +73,14 @@ class Verdict:
             "bias": 1.0,
             "score": score,
             "wider_score": (graph.spread(score, 40) + _cluster_means(score, clusters)) / 2,
+            # Votes and scores leak between loose clusters, so there a row far from its prototype is marked down.
+            "unlikeness": np.maximum(0.5 - match.likeness, 0) * (0.9 - tightness),
             "votes": np.minimum(np.sqrt((votes.density * sizes.relative)[own]), 1.2),
             "crowding": _crowding(match, sizes, clusters),
             "gap": gap,
             # Classes of a few rows have poor anchors, so the source has more say.
             "fit": (np.clip(classes.fit_of(target)[own], 0, 1) - 0.5) / (1 + sizes.typical / 6),
-            # Absence is easier to believe of one class among several, and of a tight class than a loose one.
-            "absence": (1 - match.presence[match.nearest]) * min(match.absent_share, 0.4) * (tightness - 0.35),
+            "absence": _absence(match, tightness),
             "most_absent": max(match.absent_share - 0.65, 0),
             "no_new_class": least_known,
             "tightness": tightness,
@@ -131,6 +133,17 @@ def _crowding(match: Match, sizes: ClassSizes, clusters: Array) -> Array:
     place = np.sqrt(np.minimum((rank_in_class(match.score, match.nearest) + 0.5) / expected, 3))
     crowding: Array = sizes.regularity * ((place + _cluster_means(place, clusters)) / 2 - 1)
     return crowding
+
+
+def _absence(match: Match, tightness: float) -> Array:
+    """The chance that a row's class is absent, weighted by how far that can be believed.
+
+    A strong shift makes classes look absent too. So it counts more if they are tight, or half are plainly present.
+    """
+    better_half = np.sort(match.presence)[-max(len(match.presence) // 2, 1) :]
+    belief = 12 * min(match.absent_share, 0.4) * (tightness - 0.35) + better_half.mean() ** 4
+    absence: Array = belief * (1 - match.presence[match.nearest])
+    return absence
 
 
 def _excess_gap(gap: Array, match: Match) -> Array:
