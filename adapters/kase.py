@@ -66,6 +66,7 @@ class KASE(NetworkEstimator):
     needs_target: ClassVar[bool] = True
     min_classes: ClassVar[int] = 2
     head_steps: ClassVar[tuple[int, int]] = (400, 1500)
+    finetune_steps: ClassVar[tuple[int, int]] = (1000, 3000)
 
     learning_rate: Positive = 2e-3
     noise: NonNegative = 0.13

@@ -43,6 +43,7 @@ class OSBP(NetworkEstimator):
     """
 
     needs_target: ClassVar[bool] = True
+    finetune_steps: ClassVar[tuple[int, int]] = (1000, 3000)  # the contest needs time: a short run rejects too little
 
     learning_rate: Positive = 4e-3
     n_components: Count | None = 256
