@@ -19,6 +19,7 @@ from osda.cli.methods import methods
 from osda.cli.predict import predict
 from osda.cli.train import train
 from osda.errors import InputError, OsdaWarning, logger
+from osda.processes import is_main_process
 
 _COMMANDS: list[Callable[..., None]] = [demo, adapt, train, predict, evaluate, embed, export, benchmark, methods]
 
@@ -44,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Results go to stdout, and all else to stderr. A user's mistake exits with 2 and one message."""
     notes = logging.StreamHandler(sys.stderr)
     logger.addHandler(notes)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if is_main_process() else logging.ERROR)
     try:
         with warnings.catch_warnings(action="default", category=OsdaWarning):
             warnings.showwarning = _show_warning
@@ -57,4 +58,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    if is_main_process():
+        print(f"warning: {message}", file=sys.stderr)
