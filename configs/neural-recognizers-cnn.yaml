@@ -1,4 +1,4 @@
-# The neural recognizers on MNIST with the small CNN, on a budget of well under a CPU minute for each run.
+# The neural recognizers on MNIST with the small CNN, on a budget of about a CPU minute or less for each run.
 seeds: [0]
 metrics: [auroc, hos, os_star, unk]
 protocols:
@@ -10,11 +10,15 @@ protocols:
     source_rows: 10000
     target_rows: 5000
     backbone: small-cnn
-    methods: [softmax, openmax, g-openmax, osrci, crosr, c2ae, c2ae-absolute, breaking-ties, medoid-openmax,
-              outlier-ensemble, cool, ii-loss, doc, class-discovery, mlosr, fake-unknowns, open-gan]
+    methods: [softmax, openmax, g-openmax, osrci, crosr, c2ae]
+  - <<: *mnist
+    name: mnist-cnn-first-split
+    random_splits: {count: 1, known: 6, unknown: 4}
+    methods: [c2ae-absolute, breaking-ties, medoid-openmax, outlier-ensemble, cool, ii-loss, doc, class-discovery, mlosr,
+              fake-unknowns, open-gan]
   - <<: *mnist
     name: mnist-cnn-with-unknowns
-    random_splits: {count: 5, known: 6, source_unknown: 2, unknown: 2}
+    random_splits: {count: 1, known: 6, source_unknown: 2, unknown: 2}
     methods: [background, entropic, objectosphere]
 methods:
   # Those with a published figure for this protocol
@@ -23,8 +27,8 @@ methods:
   - {method: g-openmax, settings: *long}
   - {method: osrci, settings: {<<: *long, n_samples: 512, search_steps: 30}}
   - {method: crosr, settings: *long}
-  - {method: c2ae, settings: *long}
-  - {method: c2ae, name: c2ae-absolute, settings: {<<: *long, relative: false}}
+  - {method: c2ae, settings: &c2ae {<<: *long, decoder_steps: 2500, learning_rate: 0.006}}
+  - {method: c2ae, name: c2ae-absolute, settings: {<<: *c2ae, relative: false}}
   # The rest, with half the steps
   - {method: breaking-ties, settings: &quick-cnn {classifier: cnn, training: &short {steps: 300, augmentation: none}}}
   - {method: medoid-openmax, settings: *quick-cnn}

@@ -45,8 +45,8 @@ class Decoder(nn.Module):
     def forward(self, code: Tensor, condition: Tensor | None = None, lateral: Sequence[Tensor] = ()) -> Tensor:
         """``lateral`` holds what is added to each stage between the code and the item."""
         if self.modulation is not None:
-            scale, shift = self.modulation(condition).chunk(2, dim=1)
-            code = (1 + scale) * code + shift
+            changes, width = self.modulation(condition), code.shape[1]
+            code = (1 + changes[:, :width]) * code + changes[:, width:]
         for depth, norm in enumerate(self.norms):
             code = nn.functional.leaky_relu(norm(self.steps[depth](code)), SLOPE)
             code = code + lateral[depth] if lateral else code

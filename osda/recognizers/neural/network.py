@@ -8,7 +8,7 @@ import torch
 from annotated_types import Ge
 from torch import Tensor, nn
 
-from osda.arrays import Array, sample_rows
+from osda.arrays import Array, chunks, sample_rows
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive, Share
 from osda.contract.training_data import TrainingData
@@ -20,7 +20,7 @@ from osda.training.batches import Batches, balancing_weights
 from osda.training.heads import Classifier, Dropout
 from osda.training.scaling import InputScaling
 
-_MOST_SCALED_ROWS = 10_000
+_MOST_SCALED_ROWS, _ROWS_AT_ONCE = 10_000, 2048
 
 
 @parameters
@@ -124,7 +124,8 @@ class NeuralRecognizer(Judge, NetworkEstimator):
     @torch.no_grad()
     def _run(self, X: Any) -> Outputs:
         if not self._body_learns:
-            return _as_outputs(self._forward(self._vectors(X)))
+            blocks = (self._vectors(X[chunk]) for chunk in chunks(len(X), _ROWS_AT_ONCE))
+            return Outputs.concatenate([_as_outputs(self._forward(block)) for block in blocks])
         device, network = choose_device(self.device), nn.ModuleList([self.body_, self.head_])
         network.to(device)
         parts = [_as_outputs(self._forward(batch)) for batch in self._plain(X, device)]

@@ -37,10 +37,13 @@ def test_mlosr_cuts_the_error_where_the_pareto_law_reaches_a_half(task):
     assert_array_equal(method.predict(task.X_target) == "unknown", by_law)
 
 
-@pytest.mark.parametrize("name", ["mlosr", "c2ae"])
-def test_open_space_is_bounded(name, task):
+@pytest.mark.parametrize(
+    ("name", "settings"), [("mlosr", {}), ("c2ae", {}), ("c2ae", {"relative": False, "keep": None})]
+)
+def test_open_space_is_bounded(name, settings, task):
     far = 1e4 * np.random.default_rng(0).normal(size=(200, 16))
-    assert (osda.create(name, **SMALL).fit(task.X, task.y).predict(far) == "unknown").all()
+    method = osda.create(name, **SMALL, **settings).fit(task.X, task.y)
+    assert (method.predict(far) == "unknown").all() and (method.predict(task.X) == task.y).mean() > 0.9
 
 
 def test_c2ae_leaves_the_classifier_as_it_was_and_rebuilds_best_under_the_right_class(task):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from osda.arrays import Array
 from osda.contract.estimator import parameters
-from osda.contract.settings import Share
+from osda.contract.settings import Count, Share
 from osda.contract.training_data import TrainingData
 from osda.recognizers.neural.autoencoder import ItemMaker, absolute_error
 from osda.recognizers.neural.judge import Outputs
@@ -38,21 +38,23 @@ class C2AE(ItemMaker):
     """Rejects a row that a class-conditioned decoder cannot rebuild under any class.
 
     The decoder learns to rebuild a row under its own class, and to draw some other row of the class that it is told
-    otherwise. The unknown score is the least mean absolute error. Oza and Patel, "C2AE: class conditioned auto-encoder
+    otherwise. The unknown score is the least of those errors. Oza and Patel, "C2AE: class conditioned auto-encoder
     for open-set recognition" (2019).
 
     Parameters
     ----------
+    decoder_steps : int, optional
+        By default as many as the classifier has.
     match_weight : float
         The loss's share for rows under their own class.
     unknown_prior : float
-        The share of unknowns for which the threshold is chosen.
+        With ``keep=None``, the share of unknowns for which the threshold is chosen.
     relative : bool
         Divide a row's errors by their mean over the classes, since an item with more detail has larger errors under
         all of them. The paper does not.
     """
 
-    keep: Share | None = None
+    decoder_steps: Count | None = None
     match_weight: Share = 0.9
     unknown_prior: Share = 0.5
     relative: bool = True
@@ -76,11 +78,12 @@ class C2AE(ItemMaker):
             return torch.lerp(mismatched, matched, self.match_weight)
 
         update = Update(loss, self._optimiser(head.decoder))
-        trainer.run(self._n_steps(data), update, frozen=[self.body_, head.features], name="Training the decoder")
+        steps = self.decoder_steps or self._n_steps(data)
+        trainer.run(steps, update, frozen=[self.body_, head.features], name="Training the decoder")
 
     def _forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         logits, codes = super()._forward(x)
-        rebuilt = (self._head.decoder(codes, condition[None]) for condition in self._head.conditions)
+        rebuilt = (self._head.decoder(codes, self._head.conditions[k : k + 1]) for k in range(len(self.classes_)))
         errors = torch.stack([absolute_error(each, x) for each in rebuilt], dim=1)
         return logits, errors / errors.mean(dim=1, keepdim=True).clamp_min(1e-12) if self.relative else errors
 

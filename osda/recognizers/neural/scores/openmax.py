@@ -26,7 +26,10 @@ def revise(logits: Array, extremeness: Array, alpha: int) -> Array:
 
 @parameters
 class OpenMaxJudge(TailJudge):
-    """The OpenMax layer. Its unknown score is the log odds of unknown. Logits beyond the K known count as unknown.
+    """The OpenMax layer, whose unknown score is the log odds of unknown.
+
+    Under the paper's rule it is the probability of unknown less the winner's. So it is with a logit beyond the K known,
+    which counts as unknown: the odds would then mostly tell how much a row resembles that one class.
 
     Parameters
     ----------
@@ -65,7 +68,7 @@ class OpenMaxJudge(TailJudge):
         logits, n_known = outputs.logits, len(self.classes_)
         extremeness = self.tails_.probability(self._distances(self._positions(outputs)))
         revised = revise(logits, extremeness, self.alpha)
-        if self.keep is None:
+        if self.keep is None or logits.shape[1] > n_known:
             probabilities = softmax(revised, axis=1)
             rival = np.maximum(probabilities[:, n_known:].sum(axis=1), self.least_probability)
             score = rival - probabilities[:, :n_known].max(axis=1)
