@@ -5,6 +5,7 @@ from typer import Argument
 
 import osda
 from osda.cli import options
+from osda.errors import InputError
 from osda.processes import is_main_process
 from osda.storage.atomic import check_output
 
@@ -23,6 +24,8 @@ def predict(
     """Label more data with a saved model."""
     from osda.storage.predictions import write_predictions
 
+    if out.suffix.lower() in (".xlsx", ".parquet", ".json", ".jsonl", ".tsv", ".npz", ".npy", ".osda"):
+        raise InputError(f"predict writes CSV, so --out {out} should end in .csv.")
     check_output(out, model, model / "model.osda", data)
     loaded = osda.load(model)
     predictions = loaded.predict(

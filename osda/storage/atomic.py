@@ -15,10 +15,21 @@ from osda.errors import InputError
 _ABANDONED_AFTER_SECONDS = 3600
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse, before any work is done, a folder that can be neither made nor written to."""
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not existing.is_dir():
+        raise InputError(f"{existing} is a file, where --out needs a folder.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{existing} cannot be written to. Choose another --out.")
+
+
 def check_output(path: Path, *inputs: object) -> None:
     """Refuse, before any work is done, to write a file over a folder or over one of the job's own inputs."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. --out names a file.")
+    if not path.exists():
+        check_writable(path.parent)
     for given in inputs:
         if isinstance(given, str | os.PathLike) and path.exists() and Path(given).exists() and path.samefile(given):
             raise InputError(f"--out {path} is also an input, which would be lost. Choose another name.")

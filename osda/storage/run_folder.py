@@ -10,7 +10,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from osda.errors import InputError, listing
-from osda.storage.atomic import replacing
+from osda.storage.atomic import check_writable, replacing
 
 FORMAT_VERSION = 1
 
@@ -24,8 +24,7 @@ _LOCK, _DRAFT, _READY = ".osda-lock", ".osda-draft", ".osda-ready"
 
 def check_run_folder(folder: Path) -> None:
     """Refuse, before any work is done, a folder in which a run would replace something that osda did not write."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. --out names a folder.")
+    check_writable(folder)
     with _turn_to_read(folder):
         _refuse_foreign_files(folder)
 

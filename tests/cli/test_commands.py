@@ -103,6 +103,11 @@ def test_predict_never_writes_over_its_input(run_osda, npz_files, tmp_path):
     assert np.load(npz_files[1])["X"].shape == (180, 16)
 
 
+def test_an_out_that_cannot_serve_is_refused_before_the_inputs_are_read(run_osda, npz_files):
+    assert "is a file, where --out needs a folder" in run_osda("adapt", "a", "b", "--out", npz_files[0] / "run").err
+    assert "should end in .csv" in run_osda("predict", "a", "b", "--out", "predictions.xlsx").err
+
+
 def test_methods_lists_the_registry(run_osda):
     assert [entry["name"] for entry in json.loads(run_osda("methods", "--json").out)] == osda.methods()
 
