@@ -82,7 +82,7 @@ class TimmBackbone(ImageBackbone):
     def network(self) -> "nn.Module":
         import timm
 
-        options: dict[str, Any] = {"img_size": self.preprocessing.size} if self.resized else {}
+        options = self.build_options()
         if self.repository:
             name = self.name
             options["pretrained_cfg_overlay"] = {
@@ -95,7 +95,10 @@ class TimmBackbone(ImageBackbone):
             raise InputError(
                 f"The backbone in {self.name} has changed since the model was made. Restore it, or adapt again."
             )
-        return timm.create_model(name, pretrained=True, num_classes=0, **options)
+        return timm.create_model(name, pretrained=True, **options)
+
+    def build_options(self) -> dict[str, Any]:
+        return {"num_classes": 0} | ({"img_size": self.preprocessing.size} if self.resized else {})
 
     def identity(self) -> str:
         return f"timm {self.repository} {self.revision}"

@@ -81,5 +81,4 @@ def empty_network(backbone: ImageBackbone) -> nn.Module:
         return backbone.network()
     import timm
 
-    options: dict[str, Any] = {"img_size": backbone.preprocessing.size} if backbone.resized else {}
-    return timm.create_model(backbone.name, pretrained=False, num_classes=0, **options)
+    return timm.create_model(backbone.name, pretrained=False, **backbone.build_options())
