@@ -64,17 +64,10 @@ def embedding(data: Path, scratch: Path) -> None:
         row(title, plain, ours, times(plain.seconds, ours.seconds), f"{cosine:.4f}", *runs)
 
 
-def training(data: Path, scratch: Path) -> None:
+def finetuning(data: Path, scratch: Path) -> None:
     from . import baselines
 
-    task = inputs.office31_features(data / "features" / "office31-resnet50", scratch / "office31")
     header("Job", "Textbook loop", "osda", "Times as fast")
-    plain = time_call(baselines.osbp_head, task.source, task.target, imports=NETWORKS)
-    ours = time_call(calls.adapt, task.source, task.target, "osbp", imports=NETWORKS)
-    score = osda.evaluate(np.load(task.truth)["y"], ours.result, np.unique(np.load(task.source)["y"])).hos or 0
-    cells = f"{plain.seconds:.1f} s, HOS {100 * plain.result:.1f}", f"{ours.seconds:.1f} s, HOS {100 * score:.1f}"
-    row("OSBP on features, webcam to amazon", *cells, times(plain.seconds, ours.seconds))
-
     for domain in ("dslr", "webcam"):
         for name in ("ruler", "bottle"):
             shutil.copytree(data / "office31" / domain / name, scratch / domain / name)
@@ -122,7 +115,7 @@ def commands(data: Path, scratch: Path) -> None:
     print(f"\n`osda --help` takes {np.median([time_command('--help').seconds for _ in range(5)]):.2f} s.")
 
 
-SECTIONS = {section.__name__: section for section in (embedding, training, scale, adapters, commands)}
+SECTIONS = {section.__name__: section for section in (embedding, finetuning, scale, adapters, commands)}
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or SECTIONS:

@@ -11,10 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
-import osda
 from osda.arrays import Array
 from osda.training.losses import reverse_gradient
 
@@ -33,23 +32,6 @@ def embed(folder: Path, backbone: str) -> Array:
             batch = torch.stack([transform(Image.open(file).convert("RGB")) for file in files[start : start + 32]])
             vectors.append(network(batch.to(DEVICE)).cpu())
     return torch.cat(vectors).numpy()
-
-
-def osbp_head(source: Path, target: Path, steps: int = 2000) -> float | None:
-    """HOS of OSBP on features, with the head, optimiser and schedule of Transfer-Learning-Library."""
-    torch.manual_seed(0)
-    labelled, unlabelled = np.load(source), np.load(target)
-    classes, codes = np.unique(labelled["y"], return_inverse=True)
-    X, X_target = (torch.tensor(data["X"], dtype=torch.float32) for data in (labelled, unlabelled))
-    body, head = _head(X.shape[1], len(classes))
-    optimiser = _sgd(body, head)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: (1 + 0.0003 * step) ** -0.75)
-    sources, targets = _forever(TensorDataset(X, torch.tensor(codes)), 32), _forever(TensorDataset(X_target), 32)
-    for _ in range(steps):
-        _osbp_step(body, head, optimiser, next(sources), next(targets))
-        schedule.step()
-    predicted = head(body.eval()(X_target.to(DEVICE))).argmax(dim=1).cpu().numpy()
-    return osda.evaluate(unlabelled["y"], np.append(classes, "unknown")[predicted], classes).hos
 
 
 def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, steps: int) -> float:
