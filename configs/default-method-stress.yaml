@@ -28,7 +28,7 @@ protocols:
     name: mnist-60000-rows
     data: digits/{domain}.npz
     backbone: pixels
-    tasks: [usps-train > mnist-train]
+    tasks: [usps-train > mnist-train > mnist-test]
     known: [0, 1, 2, 3, 4]
     methods: [graph-anchors]
   - {<<: *large, name: mnist-2000-rows, target_rows: 2000}

@@ -36,7 +36,7 @@ protocols:
       compromised_card, declined_card_payment, declined_cash_withdrawal, declined_transfer, disposable_card_limits,
       edit_personal_details, exchange_rate, exchange_via_app, get_disposable_virtual_card, getting_spare_card,
       getting_virtual_card, lost_or_stolen_card, lost_or_stolen_phone, passcode_forgotten, pending_top_up,
-      pending_transfer, pin_blocked, request_refund, reverted_card_payment?, supported_cards_and_currencies,
+      pending_transfer, pin_blocked, request_refund, "reverted_card_payment?", supported_cards_and_currencies,
       top_up_by_bank_transfer_charge, top_up_failed, top_up_limits, top_up_reverted, topping_up_by_card,
       unable_to_verify_identity, verify_my_identity, verify_source_of_funds, virtual_card_not_working,
       why_verify_identity]

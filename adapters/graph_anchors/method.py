@@ -61,16 +61,15 @@ class GraphAnchors(OpenSetEstimator):
         with _thread_pools().limit(limits=1):
             rows = Rows.sample(data)
             self.projection_ = AnchorProjection.fit(rows.source, rows.y, rows.target, data.rng)
-            projected, kept = self.projection_(np.concatenate([rows.source, rows.target, rows.unknown]))
+            projected, kept = self.projection_(rows.stacked())
             scorer, match = self._learn(rows, projected.astype(np.float32), kept, data.n_classes)
 
-        in_target = slice(len(rows.source), len(rows.source) + len(rows.target))
-        scores = scorer(projected[in_target], kept[in_target])
-        is_rejected = scores.unknown > scorer.threshold
+        target = projected[rows.in_target], kept[rows.in_target]
+        is_rejected = scorer(*target).unknown > scorer.threshold
         self.scorer_ = scorer.calibrated(is_rejected)
         self.threshold_ = self.scorer_.threshold
         self.n_groups_ = scorer.n_groups if is_rejected.any() else 0
-        probabilities = self.scorer_(projected[in_target], kept[in_target]).unknown
+        probabilities = self.scorer_(*target).unknown
         self.unknown_share_, self.unknown_share_interval_ = estimate_share(probabilities, is_rejected, rows.copies)
         self.class_presence_ = np.pad(match.presence, (0, data.n_classes - len(match.presence)))
         self.class_presence_[np.isin(np.arange(data.n_classes), rows.told)] = 1
@@ -81,8 +80,8 @@ class GraphAnchors(OpenSetEstimator):
         return self.scorer_(*self.projection_(X))
 
     def _learn(self, rows: Rows, projected: Array, kept: Array, n_classes: int) -> tuple[AnchorScorer, Match]:
-        """``projected`` holds the source, the target and the examples of unknowns."""
-        source, target, _ = np.split(projected, np.cumsum([len(rows.source), len(rows.target)]))
+        """``projected`` and ``kept`` are for ``rows.stacked()``."""
+        source, target = projected[: len(rows.source)], projected[rows.in_target]
         metric = AnchorMetric.fit(source, rows.y, target)
         source, target = metric(source), metric(target)
         is_old = (rows.told != UNLABELLED) & (rows.told < len(rows.class_counts))
@@ -100,7 +99,7 @@ class GraphAnchors(OpenSetEstimator):
             sharpness=1 + verdict.sameness / 2,
             typical_kept=max(float(np.median(kept[: len(source)])), 1e-6),
         )
-        return scorer.guarded(projected, kept), verdict.match
+        return scorer.guarded(projected, kept, rows.in_target), verdict.match
 
     def _warn_of_poor_anchors(self) -> None:
         missing = self.classes_[self.class_presence_ < 0.25]

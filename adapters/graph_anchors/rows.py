@@ -66,6 +66,14 @@ class Rows:
             data.X_unknown[unknown_rows],
         )
 
+    def stacked(self) -> Array:
+        return np.concatenate([self.source, self.target, self.unknown])
+
+    @property
+    def in_target(self) -> slice:
+        """Where the target lies in ``stacked()``."""
+        return slice(len(self.source), len(self.source) + len(self.target))
+
 
 def _keys(X: Array, direction: Array) -> Array:
     """A number that tells rows apart. Not a matrix product, whose rounding depends on a row's position."""

@@ -38,7 +38,7 @@ class AnchorScorer:
     typical_kept
         The share of a source row's length that the projection keeps.
     least_closeness
-        Nearly every known row is closer than this to a class.
+        A row whose cosine to every class is under this is unknown, whatever the head says.
     prior
         The log odds of unknown for a row on the default threshold.
     """
@@ -65,10 +65,17 @@ class AnchorScorer:
         group = groups[:, : self.n_groups].argmax(axis=1)
         return Scores(softmax(self.sharpness * known, axis=1), unknown, unknown, group)
 
-    def guarded(self, projected: Array, kept: Array) -> "AnchorScorer":
-        """Also rejects what is farther from every class than nearly all that it accepts of these rows."""
-        closeness = self._fit_and_closeness(projected, kept)[1][self(projected, kept).unknown <= self.threshold]
-        return replace(self, least_closeness=0.8 * float(np.quantile(closeness, 0.005))) if len(closeness) else self
+    def guarded(self, projected: Array, kept: Array, in_target: slice) -> "AnchorScorer":
+        """Also rejects rows that are far from every class, as judged by the rows that it accepts."""
+        closeness = self._fit_and_closeness(projected, kept)[1]
+        is_accepted = self(projected, kept).unknown <= self.threshold
+        if not is_accepted[in_target].any():
+            return self
+        # Unknowns too scattered to form groups escape the graph, so a target with few groups gets a tighter fence.
+        low, middle, high = np.quantile(closeness[in_target][is_accepted[in_target]], [0.25, 0.5, 0.75])
+        strictness = np.interp(is_accepted[in_target].mean(), [0.7, 0.85], [0.5, 1])
+        fence = strictness * min(low - (high - low) / 2, 0.4 * middle)
+        return replace(self, least_closeness=float(max(fence, 0.8 * np.quantile(closeness[is_accepted], 0.005))))
 
     def calibrated(self, is_rejected: Array) -> "AnchorScorer":
         """The threshold weighs knowns and unknowns alike, so a row on it is likelier to be of the commoner kind."""

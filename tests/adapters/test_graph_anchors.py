@@ -77,6 +77,11 @@ def test_a_new_class_far_smaller_than_the_known_ones_is_found():
     assert hos(fit(X, y, X_target), X_target, truth) >= 0.9
 
 
+def test_unknowns_too_scattered_to_form_groups_are_found():
+    X, y, X_target, truth = gaussians(in_target=range(25), per_class=[40] * 5 + [1] * 20)
+    assert hos(fit(X, y, X_target), X_target, truth) >= 0.8
+
+
 @pytest.mark.parametrize("size", [1, 2, 8, 32])
 def test_a_tiny_target_leans_on_the_source(size):
     X, y, X_target, truth = gaussians()
