@@ -89,12 +89,13 @@ class GraphAnchors(OpenSetEstimator):
         verdict = Verdict.reach(classes, source, rows.y, target, self.n_neighbors)
         lessons = Lessons.of(verdict, rows.told, n_classes).between(rows.y, len(rows.unknown))
         is_new = (rows.told >= len(classes.means)) & (rows.told < n_classes)
+        named_groups = unit(lessons.labels[rows.in_target, len(classes.means) : n_classes].T @ target)
         scorer = AnchorScorer(
             metric,
             fit_head(unit(projected), lessons.labels, lessons.any_known, n_classes),
             lessons.n_groups,
             classes.joined_by(target[is_new], rows.told[is_new]),
-            verdict.match.prototypes,
+            np.concatenate([verdict.match.prototypes, named_groups]),
             smallness=1 / (1 + (len(target) / (6 * len(classes.means))) ** 4),
             sharpness=1 + verdict.sameness / 2,
             typical_kept=max(float(np.median(kept[: len(source)])), 1e-6),

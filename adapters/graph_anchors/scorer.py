@@ -30,7 +30,7 @@ class AnchorScorer:
     classes
         Every known class, from its labelled rows.
     prototypes
-        The source's classes as they lie in the target.
+        The known classes as they lie in the target.
     smallness
         The say of the labelled rows alone: near 1 for a target of a few rows, and near 0 from fifteen rows a class.
     sharpness
