@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import osda
@@ -97,3 +98,18 @@ def test_the_guide_to_your_own_model(follow):
     assert min(scores.values()) > 0.7
     assert names["adapted"].labels == [*"012345", "unknown"]
     assert (names["names"] == names["answers"]["label"]).mean() > 0.98
+
+
+def test_the_readme(follow, tmp_path):
+    result = follow("README.md")
+    assert "of the target is new" in result.out and (tmp_path / "run" / "report.html").exists()
+    assert result.names["answers"]["label"].tolist() == pd.read_csv(tmp_path / "more.csv")["label"].tolist()
+    assert result.names["method"].unknown_share_ == pytest.approx(0.4, abs=0.05)
+    assert result.names["scores"].hos > 0.95
+
+
+def test_the_page_on_adding_a_method(follow, monkeypatch, task):
+    monkeypatch.setattr(osda.registry, "_registered", {})
+    follow("docs/extending.md")
+    predicted = osda.create("nearest-mean").fit(task.X, task.y).predict(task.X_target)
+    assert osda.evaluate(task.y_true, predicted, known=set(task.y)).hos > 0.7
