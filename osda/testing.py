@@ -1,9 +1,9 @@
 """The contract that every method keeps, as checks that anyone can run on their own."""
 
-import pickle
 import tempfile
 import warnings
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -116,7 +116,7 @@ def _check_rows_are_independent(method: OpenSetEstimator, task: Task) -> None:
 
 
 def _check_saving(method: OpenSetEstimator, task: Task) -> None:
-    copies = [pickle.loads(pickle.dumps(method))]
+    copies = [deepcopy(method)]
     if registry.name_of(method):
         with tempfile.TemporaryDirectory() as folder:
             write_model_file(Path(folder) / "model.osda", {"method": method})

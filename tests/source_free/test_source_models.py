@@ -153,5 +153,6 @@ def test_only_the_first_of_several_processes_writes(run_osda, npz_files, tmp_pat
         ("adapt", *npz_files),
         ("predict", tmp_path / "model.osda", npz_files[1]),
     ):
-        result = run_osda(*arguments, "--out", tmp_path / "out.osda")
-        assert (result.code, result.out) == (0, "") and not (tmp_path / "out.osda").exists()
+        out = tmp_path / ("out.csv" if arguments[0] == "predict" else "out.osda")
+        result = run_osda(*arguments, "--out", out)
+        assert (result.code, result.out) == (0, "") and not out.exists()
