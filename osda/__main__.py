@@ -1,3 +1,3 @@
-from osda.cli import main
+from osda.cli import run
 
-main()
+run()

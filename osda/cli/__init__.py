@@ -1,5 +1,6 @@
 """The ``osda`` command. Each subcommand imports what it needs when it runs, so that ``--help`` is instant."""
 
+import gc
 import logging
 import sys
 import warnings
@@ -55,6 +56,16 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     finally:
         logger.removeHandler(notes)
+
+
+def run() -> None:
+    """``main`` as a whole process."""
+    # Imports make a million objects that stay. Collecting among them, on the way and at exit, takes half a second.
+    gc.set_threshold(50_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
