@@ -60,7 +60,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def run() -> None:
     """``main`` as a whole process."""
-    # Imports make a million objects that stay. Collecting among them, on the way and at exit, takes half a second.
+    # The objects that imports make all stay. Collecting among them, on the way and at exit, takes half a second.
     gc.set_threshold(50_000)
     try:
         main()

@@ -23,7 +23,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 def embed(folder: Path, backbone: str) -> Array:
     size: dict[str, Any] = {"img_size": 224} if backbone.startswith("vit") else {}
     network = timm.create_model(backbone, pretrained=True, num_classes=0, **size).eval().to(DEVICE)
-    config = timm.data.resolve_data_config({"input_size": (3, 224, 224), "crop_pct": 0.875}, model=network)  # type: ignore[attr-defined]
+    config = timm.data.resolve_data_config({"input_size": (3, 224, 224), "crop_pct": 0.875}, model=network)  # type: ignore[attr-defined,no-untyped-call]
     transform = timm.data.create_transform(**config)  # type: ignore[attr-defined]
     files = sorted(folder.iterdir())
     vectors = []

@@ -50,7 +50,7 @@ def blobs(n_source: int, n_target: int, n_known: int, folder: Path) -> Task:
     y, y_true = rng.integers(n_known, size=n_source), rng.integers(n_classes, size=n_target)
     np.savez(task.source, X=centres[y] + rng.standard_normal((n_source, N_FEATURES), dtype=np.float32), y=y)
     np.savez(task.truth, y=y_true)
-    target = np.lib.format.open_memmap(task.target, "w+", np.float32, (n_target, N_FEATURES))  # type: ignore[no-untyped-call]
+    target = np.lib.format.open_memmap(task.target, "w+", np.float32, (n_target, N_FEATURES))
     for chunk in chunks(n_target, 50_000):
         target[chunk] = moved[y_true[chunk]] + rng.standard_normal(target[chunk].shape, dtype=np.float32)
     target.flush()
