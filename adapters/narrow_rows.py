@@ -8,8 +8,9 @@ from osda.arrays import Array, class_means
 from osda.linear import Standardiser
 from osda.storage.state import stored
 
+from .fourier import FourierFeatures
+
 FEWEST_WIDE_COLUMNS = 64
-_FREQUENCIES = 128
 _WIDTH_IN_CLASS_SPREADS = 3
 
 
@@ -19,7 +20,7 @@ class NarrowRowLift:
     """Random Fourier features of a Gaussian kernel that is a few times as wide as a class."""
 
     standardiser: Standardiser
-    frequencies: Array
+    waves: FourierFeatures
 
     @classmethod
     def fit(cls, X: Array, y: Array, rng: np.random.Generator) -> "NarrowRowLift | None":
@@ -31,8 +32,7 @@ class NarrowRowLift:
         within = np.mean((rows - class_means(rows, y, y.max() + 1)[y]) ** 2, axis=0)
         # A column that is constant within each class would otherwise get no width at all.
         widths = _WIDTH_IN_CLASS_SPREADS * np.sqrt(len(within) * np.maximum(within, within.mean() / 10 or 0.01))
-        return cls(standardiser, rng.normal(size=(len(widths), _FREQUENCIES)) / widths[:, None])
+        return cls(standardiser, FourierFeatures.draw(widths, rng))
 
     def __call__(self, X: Array) -> Array:
-        angles = self.standardiser(X) @ self.frequencies
-        return np.hstack([np.cos(angles), np.sin(angles)])
+        return self.waves(self.standardiser(X))

@@ -9,8 +9,9 @@ from osda.data.scaling import ColumnScaling
 from osda.neighbours import nearest_others
 from osda.storage.state import stored
 
+from ..fourier import FourierFeatures
+
 _FEW_COLUMNS = 24
-_WAVES = 128
 _EXACT_COLUMNS = 400
 
 
@@ -23,13 +24,13 @@ class AnchorColumns:
     ----------
     scaling, weights
         Set for mixed units.
-    frequencies : ndarray of shape (n_features, n_waves), optional
-        Set for few columns, where a row's length matters: random Fourier features turn distances into angles.
+    waves
+        Set for few columns, where a row's length matters.
     """
 
     scaling: ColumnScaling | None = None
     weights: Array | None = None
-    frequencies: Array | None = None
+    waves: FourierFeatures | None = None
 
     @classmethod
     def fit(cls, source: Array, y: Array, target: Array, rng: np.random.Generator) -> "AnchorColumns":
@@ -41,15 +42,12 @@ class AnchorColumns:
         if source.shape[1] > _FEW_COLUMNS:
             return cls(scaling, weights)
         widths = _kernel_widths(source.astype(float), y, target)
-        return cls(scaling, weights, rng.normal(size=(len(widths), _WAVES)) / widths[:, None])
+        return cls(scaling, weights, FourierFeatures.draw(widths, rng))
 
     def __call__(self, X: Array) -> Array:
         if self.scaling is not None:
             X = self.scaling(X) * self.weights
-        if self.frequencies is not None:
-            phases = X @ self.frequencies
-            X = np.hstack([np.cos(phases), np.sin(phases)])
-        return unit(X)
+        return unit(self.waves(X) if self.waves else X)
 
 
 @stored
