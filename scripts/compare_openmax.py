@@ -45,7 +45,7 @@ def timed(job: Callable[[], Array], repeats: int) -> tuple[float, Array]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--classes", type=int, nargs="+", default=[6, 100])
+    parser.add_argument("--classes", type=int, nargs="+", default=[6])
     parser.add_argument("--rows", type=int, default=5000, help="to fit on, and as many to score")
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
