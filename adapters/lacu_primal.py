@@ -14,6 +14,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from osda.arrays import Array
+from osda.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,10 @@ class Primal:
         first = np.clip(np.zeros(shape) if start is None else start, lower, upper)
         bounds = Bounds((lower / scale).ravel(), (upper / scale).ravel())
         options = {"maxiter": self.iterations, "ftol": 1e-9}
-        found = minimize(scaled, (first / scale).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        with one_thread():
+            found = minimize(
+                scaled, (first / scale).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            )
         solution: Array = found.x.reshape(shape) * scale
         return solution
 

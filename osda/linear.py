@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from osda.arrays import Array
 from osda.storage.state import stored
+from osda.threads import one_thread
 
 
 @stored
@@ -44,7 +45,7 @@ class LinearHead:
 
         if not y.any():
             return cls(np.zeros((X.shape[1], 1)), np.zeros(1))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = LogisticRegression(C=C, max_iter=200).fit(X, y, sample_weight)
         weights, bias = fitted.coef_.T, fitted.intercept_
         if len(bias) == 1:  # scikit-learn keeps one logit for two classes

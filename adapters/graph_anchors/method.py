@@ -1,11 +1,9 @@
 """Graph anchors: judge each target row against the rows that the source's classes claim most surely."""
 
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from osda.arrays import Array, unit
 from osda.contract.estimator import OpenSetEstimator, parameters
@@ -13,6 +11,7 @@ from osda.contract.scores import Scores
 from osda.contract.settings import Count
 from osda.contract.training_data import UNLABELLED, TrainingData
 from osda.errors import listing, warn
+from osda.threads import one_thread
 
 from .anchors import AnchorClasses, Match
 from .head import fit_head
@@ -57,8 +56,7 @@ class GraphAnchors(OpenSetEstimator):
         return np.concatenate([self.scorer_.metric(self.projection_(rows)[0]) for rows in self._read_chunks(X)])
 
     def _fit(self, data: TrainingData) -> None:
-        # NumPy and SciPy each have a pool of threads, and on matrices this small they only fight.
-        with _thread_pools().limit(limits=1):
+        with one_thread():
             rows = Rows.sample(data)
             self.projection_ = AnchorProjection.fit(rows.source, rows.y, rows.target, data.rng)
             projected, kept = self.projection_(rows.stacked())
@@ -115,8 +113,3 @@ class GraphAnchors(OpenSetEstimator):
                 f"No target item clearly matches {listing(missing)}. Such a class is missing from the target, or has "
                 "changed so much that its items are called unknown or misnamed. Labelling one of them settles it."
             )
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -12,6 +12,7 @@ from osda.contract.settings import Count, Positive
 from osda.linear import LinearHead
 from osda.recognizers.parts.one_vs_rest import linear_one_vs_rest
 from osda.recognizers.parts.recognizer import Recognizer, Verdict
+from osda.threads import one_thread
 
 
 @parameters
@@ -51,7 +52,8 @@ class BestFittingHyperplanes(Recognizer):
         for _ in range(self.rounds):
             fixed = (X, y, self._sides(planes, X))
             options = {"maxiter": self.steps, "maxcor": 5, "ftol": 1e-6}
-            planes = minimize(self._objective, planes, fixed, "L-BFGS-B", jac=True, options=options).x
+            with one_thread():
+                planes = minimize(self._objective, planes, fixed, "L-BFGS-B", jac=True, options=options).x
             self.objectives_.append(self._objective(planes, X, y, self._sides(planes, X))[0])
         self.planes_ = _as_head(planes, X)
 
