@@ -1,18 +1,14 @@
 """Figures of the default method that `osda benchmark` does not give.
 
-Usage: python scripts/default_method.py --data DIR [review] [labels] [tiny] [scale]
+Usage: python scripts/default_method.py --data DIR [review] [labels] [tiny]
 
 review  calibration error of the confidence, and accuracy and number of the groups
 labels  the gain from labelling the 20 least sure rows, and from naming each group after one of its rows
 tiny    HOS on targets of 1 to 33 rows, pooled over many such targets, beside the source-only baseline
-scale   time, memory and HOS with 100,000 source and 1,000,000 target rows; needs no data, but 1.5 GB of disk
 """
 
 import argparse
 import os
-import resource
-import tempfile
-import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -104,39 +100,16 @@ def tiny(task: Task) -> dict[str, float]:
     return figures
 
 
-def scale() -> None:
-    """100 known and 50 new Gaussian classes in 384 dimensions, with a shift of the whole and of each class."""
-    rng = np.random.default_rng(0)
-    centres = 0.4 * rng.standard_normal((150, 384), dtype=np.float32)
-    moved = centres + 0.2 * rng.standard_normal(centres.shape) + 0.3 * rng.standard_normal(384)
-    y, truth = rng.integers(100, size=100_000), rng.integers(150, size=1_000_000)
-    X = centres[y] + rng.standard_normal((len(y), 384), dtype=np.float32)
-    with tempfile.TemporaryDirectory() as folder:
-        written = np.lib.format.open_memmap(Path(folder) / "target.npy", "w+", np.float32, (len(truth), 384))
-        for chunk in chunks(len(truth), 10_000):
-            written[chunk] = moved[truth[chunk]] + rng.standard_normal((10_000, 384), dtype=np.float32)
-        del written
-        target = np.load(Path(folder) / "target.npy", mmap_mode="r")
-        for n_rows in (20_000, len(truth)):
-            task, start = Task(X, y, target[:n_rows], truth[:n_rows]), time.process_time()
-            predicted = task.fit().predict(task.X_target)
-            seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-            print(f"{n_rows:,} target rows: HOS {task.hos(predicted):.1f}, {seconds:.0f} CPU s, peak {peak:.1f} GB")
-
-
 def main() -> None:
     measures = {"review": review, "labels": labels, "tiny": tiny}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("figures", nargs="*", default=[*measures, "scale"])
+    parser.add_argument("figures", nargs="*", default=list(measures))
     parser.add_argument("--data", type=Path, default=os.environ.get("OSDA_DATA", "."))
     arguments = parser.parse_args()
-    if unheard_of := set(arguments.figures) - {*measures, "scale"}:
+    if unheard_of := set(arguments.figures) - set(measures):
         parser.error(f"there are no figures called {', '.join(sorted(unheard_of))}")
     warnings.simplefilter("ignore", OsdaWarning)
     for name in arguments.figures:
-        if name == "scale":
-            scale()
-            continue
         tables = {key: pd.DataFrame(map(measures[name], standard_tasks(arguments.data, key))) for key in FEATURES}
         print(pd.DataFrame({key: table.mean() for key, table in tables.items()}).round(1), end="\n\n", flush=True)
 

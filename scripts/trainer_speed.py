@@ -1,11 +1,10 @@
-"""Time OSBP on Office-31 against a textbook DataLoader loop, or the network adapters on a large target.
+"""Time OSBP on Office-31 against a textbook DataLoader loop.
 
-Usage: python scripts/trainer_speed.py --data DATA [--target-rows 100000]
+Usage: python scripts/trainer_speed.py --data DATA
 """
 
 import argparse
 import itertools
-import resource
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -79,31 +78,22 @@ def measure(adapt: Callable[..., Array], source: tuple[Array, Array], target: tu
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--target-rows", type=int, help="time webcam to so many rows, drawn again from amazon")
     arguments = parser.parse_args()
     sources, targets = (
         {domain: read_domain(arguments.data, domain, classes) for domain in PROTOCOL["domains"]}
         for classes in (PROTOCOL["known"], PROTOCOL["known"] + PROTOCOL["unknown"])
     )
-    runs: dict[str, Callable[..., Array]]
-    if arguments.target_rows:
-        X, y = targets["amazon"]
-        rows = np.random.default_rng(0).integers(len(y), size=arguments.target_rows)
-        tasks = [(sources["webcam"], (X[rows], y[rows]))]
-        runs = {name: partial(with_osda, name=name) for name in ("osbp", "sta", "kase")}
-    else:
-        tasks = [(sources[source], targets[target]) for source, target in itertools.permutations(sources, 2)]
-        runs = {
-            "osbp": partial(with_osda, name="osbp"),
-            "textbook loop, usual recipe": partial(textbook, tuned=False),
-            "textbook loop, osda's recipe": partial(textbook, tuned=True),
-        }
+    tasks = [(sources[source], targets[target]) for source, target in itertools.permutations(sources, 2)]
+    runs: dict[str, Callable[..., Array]] = {
+        "osbp": partial(with_osda, name="osbp"),
+        "textbook loop, usual recipe": partial(textbook, tuned=False),
+        "textbook loop, osda's recipe": partial(textbook, tuned=True),
+    }
     torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports more of torch, which no run should pay for
     print("| Run | CPU seconds a task | HOS |\n|---|---|---|")
     for name, adapt in runs.items():
         seconds, hos = np.mean([measure(adapt, *task) for task in tasks], axis=0)
         print(f"| {name} | {seconds:.1f} | {hos:.1f} |", flush=True)
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB (on Linux)")
 
 
 if __name__ == "__main__":
