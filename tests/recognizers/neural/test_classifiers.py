@@ -78,7 +78,8 @@ def test_an_image_network_keeps_its_own_last_layer_through_saving_and_export(ima
     options = {"method": "softmax", "settings": {"classifier": "backbone"}, "backbone": network, "report": False}
     osda.adapt(source, target, out=tmp_path / "run", **options)
     model = osda.load(tmp_path / "run", backbone=network)
-    assert_allclose(model.predict(source)["unknown_score"], own.predict_proba(pixels.X).min(axis=1), atol=1e-4)
+    # Where the processor has bfloat16, the backbone runs in it.
+    assert_allclose(model.predict(source)["unknown_score"], own.predict_proba(pixels.X).min(axis=1), rtol=0.05)
     exported = model.as_module()(torch.tensor(pixels.X).float().view(-1, 1, 16, 16))
     assert_allclose(exported, model.predict_proba(source), atol=1e-3)
 
