@@ -1,7 +1,7 @@
 """The part of a network that turns images into vectors, when it is trained too."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -49,6 +49,19 @@ class Body(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
+        # Statistics from pretraining are kept: those of small batches, half of them unknowns, cost much accuracy.
+        for layer in self._batch_norms():
+            if layer.running_var is not None and (layer.running_var != 1).any():
+                layer.track_running_stats = False
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self._batch_norms():
+            layer.train(mode and layer.track_running_stats)
+        return self
+
+    def _batch_norms(self) -> list[nn.BatchNorm2d]:
+        return [layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)]
 
     def forward(self, images: Tensor) -> Tensor:
         if self.training and (dtype := fast_dtype(images.device)) != torch.float32:

@@ -182,3 +182,12 @@ def test_two_processes_train_on_different_rows_and_stay_equal(bars, tmp_path):
     first, second = (np.load(tmp_path / f"{rank}.npz") for rank in "01")
     assert first["drawn"].shape[1] == 16 and (first["drawn"] != second["drawn"]).mean() > 0.8
     np.testing.assert_array_equal(first["state"], second["state"])
+
+
+def test_pretrained_batch_statistics_are_kept_and_fresh_ones_are_learned():
+    pretrained, fresh = nn.BatchNorm2d(1), nn.BatchNorm2d(1)
+    pretrained.running_var.fill_(4)
+    body = bodies.Body(nn.Sequential(pretrained, fresh))
+    torch.optim.swa_utils.update_bn([torch.full((2, 1, 2, 2), 6.0)], body.train())
+    assert (pretrained.running_mean.item(), pretrained.running_var.item()) == (0, 4)
+    assert fresh.running_mean.item() == pytest.approx(3, abs=1e-4)
