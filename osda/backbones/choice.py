@@ -17,7 +17,7 @@ from osda.backbones.preprocessing import Preprocessing
 from osda.backbones.pretrained import TimmBackbone, preprocessing_for
 from osda.backbones.supplied import is_torch_module
 from osda.data.images import ImageSet, UnreadableImageError
-from osda.errors import InputError, note
+from osda.errors import InputError, listing, note
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 
@@ -35,6 +35,11 @@ class BackboneChoice:
     def flags(self) -> list[str]:
         """The options that were given, as the command line spells them."""
         return [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value is not None]
+
+    def refuse_image_options(self, data_name: str) -> None:
+        """For data that holds no images, where only ``backbone`` can mean anything."""
+        if flags := replace(self, backbone=None).flags():
+            raise InputError(f"{listing(flags)} concern images, and {data_name} holds none.")
 
     def for_images(self, images: ImageSet, n_classes: int | None = None, classifies: bool = False) -> ImageBackbone:
         """``classifies`` says that a module's last layer scores classes, and ``n_classes`` helps to guess whether."""

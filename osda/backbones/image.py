@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -42,7 +41,7 @@ class ImageBackbone:
     def describe(self) -> dict[str, Any]:
         return {"backbone": self.name, "image_size": self.preprocessing.size}
 
-    def embedder(self, device: str | None) -> AbstractContextManager[Embedder]:
+    def embedder(self, device: str | None) -> Embedder:
         """A function from a uint8 batch to its embeddings, and the batch size that suits it."""
         from osda.backbones.inference import network_embedder
 
@@ -57,9 +56,9 @@ def embed_images(
     failures: dict[int, str] = {}
 
     def embed(rows: list[int]) -> Iterator[tuple[list[int], Array]]:
-        with backbone.embedder(device) as (forward, batch_size):
-            for kept, pixels in decode_batches(images, rows, backbone.preprocessing, batch_size, failures):
-                yield kept, forward(pixels)
+        forward, batch_size = backbone.embedder(device)
+        for kept, pixels in decode_batches(images, rows, backbone.preprocessing, batch_size, failures):
+            yield kept, forward(pixels)
 
     identity = backbone.identity()
     X = embed_once(keys, identity and f"{identity} {backbone.preprocessing} {_DECODING_VERSION}", embed, description)

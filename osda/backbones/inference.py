@@ -1,7 +1,5 @@
 """Running a frozen network as fast as the device allows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -41,8 +39,7 @@ def _drop_unread_work(network: nn.Module) -> None:
         network.blocks[-1] = _ClassTokenBlock(network.blocks[-1])
 
 
-@contextmanager
-def network_embedder(network: nn.Module, preprocessing: Preprocessing, device_name: str | None) -> Iterator[Embedder]:
+def network_embedder(network: nn.Module, preprocessing: Preprocessing, device_name: str | None) -> Embedder:
     device = choose_device(device_name)
     dtype = fast_dtype(device)
     _drop_unread_work(network)
@@ -58,4 +55,4 @@ def network_embedder(network: nn.Module, preprocessing: Preprocessing, device_na
         return embeddings
 
     # On a CPU, a small batch keeps the activations in the processor's cache.
-    yield forward, 8 if device.type == "cpu" else 128
+    return forward, 8 if device.type == "cpu" else 128

@@ -1,6 +1,5 @@
 """The backbone that is no network: grey pixels."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from osda.backbones.image import Embedder, ImageBackbone
@@ -17,5 +16,5 @@ class PixelBackbone(ImageBackbone):
     def of(cls, size: int | None) -> "PixelBackbone":
         return cls("pixels", Preprocessing(size or 16, crop=1.0, interpolation="bilinear", mean=(0.0,), std=(1.0,)))
 
-    def embedder(self, device: str | None) -> AbstractContextManager[Embedder]:
-        return nullcontext((lambda pixels: pixels.reshape(len(pixels), -1) / 255, 512))
+    def embedder(self, device: str | None) -> Embedder:
+        return lambda pixels: pixels.reshape(len(pixels), -1) / 255, 512

@@ -101,8 +101,7 @@ def network_encoder(
     classifies: bool = False,
 ) -> tuple[OwnEncoder, OwnNetwork]:
     """For a module that reads a table's columns in their order, rows of an array, or inputs of ``shape``."""
-    if flags := replace(choice, backbone=None).flags():
-        raise InputError(f"{listing(flags)} concern images, and {dataset.name} holds none.")
+    choice.refuse_image_options(dataset.name)
     columns = feature_columns(dataset)
     shape = shape or (dataset.items.shape[1:] if columns is None else (len(columns),))
     network = OwnNetwork.of(choice.backbone, shape, n_classes, classifies)

@@ -71,10 +71,6 @@ def _nearest(queries: Tensor, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return found.values.clamp(min=0).sqrt(), found.indices
 
 
-def _einsum(subscripts: str, *operands: Tensor) -> Tensor:
-    return torch.einsum(subscripts, *operands)
-
-
 OPERATIONS: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name in _SAME.split()} | {
     "absolute": torch.abs,
     "all": lambda x, axis, keepdims=False: (~x.bool()).long().sum(axis, keepdim=keepdims) == 0,
@@ -92,7 +88,6 @@ OPERATIONS: dict[str, Callable[..., Any]] = {name: getattr(torch, name) for name
     "copy": torch.clone,
     "cos": torch.cos,
     "cumsum": lambda x, axis: torch.cumsum(x, axis),
-    "einsum": _einsum,
     "equal": torch.eq,
     "expit": torch.sigmoid,
     "expm1": _expm1,

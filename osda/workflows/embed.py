@@ -1,7 +1,6 @@
 """Features of images or texts, for use elsewhere or in later runs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from osda.backbones.text import TextBackbone
 from osda.data.dataset import Dataset, ReadOptions
 from osda.data.encoders import Encoder, ImageEncoder, TableEncoder
 from osda.data.loader import read
-from osda.errors import InputError, listing
+from osda.errors import InputError
 from osda.labels import is_missing
 from osda.processes import is_main_process
 from osda.storage.atomic import check_output, replacing
@@ -59,6 +58,5 @@ def _encoder(dataset: Dataset, choice: BackboneChoice) -> Encoder:
             f"{dataset.name} holds no images or text to embed. `osda adapt` reads features as they are. "
             "If a column holds text, name it with --text-column."
         )
-    if flags := replace(choice, backbone=None).flags():
-        raise InputError(f"{listing(flags)} concern images, and {dataset.name} holds none.")
+    choice.refuse_image_options(dataset.name)
     return TableEncoder.of_text(dataset, TextBackbone.choose(choice.backbone))

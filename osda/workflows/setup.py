@@ -16,7 +16,7 @@ from osda.contract.estimator import OpenSetEstimator
 from osda.contract.settings import check_settings
 from osda.data.dataset import Dataset
 from osda.data.encoders import Encoded, Encoder, ImageEncoder, fit_encoder
-from osda.errors import InputError, listing, note
+from osda.errors import InputError, note
 
 _FROM_SCRATCH = "small-cnn"
 
@@ -31,10 +31,6 @@ def set_up_method(
         made = clone(method).set_params(**(settings or {}))
     allowed = made.get_params(deep=False)
     if finetune:
-        if "finetune" not in allowed:
-            raise InputError(
-                f"{registry.name_of(made)} has no network to fine-tune. Drop --finetune, or see `osda methods`."
-            )
         made.set_params(finetune=True)
     made.set_params(**{name: value for name, value in options.items() if value is not None and name in allowed})
     check_settings(made)
@@ -104,8 +100,7 @@ class Setup:
                 raise InputError(f"Only a network for images can be fine-tuned, and {source.name} holds none.")
             if is_torch_module(choice.backbone) and not source.options.text_column:
                 return network_encoder(choice, source, shape, n_classes)[0]
-            if flags := replace(choice, backbone=None).flags():
-                raise InputError(f"{listing(flags)} concern images, and {source.name} holds none.")
+            choice.refuse_image_options(source.name)
             return fit_encoder(source, target, backbone=choice.backbone, raw_input=raw_input, device=self.device)
         reader = self.tuning or (self.method if raw_input else None)
         if reader is None:
