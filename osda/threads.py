@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 
@@ -15,4 +16,8 @@ def one_thread() -> AbstractContextManager[Any]:
 
 @cache
 def _pools() -> ThreadpoolController:
-    return ThreadpoolController()
+    pools = ThreadpoolController()
+    # Until a square product has filled OpenBLAS's work buffer, thin ones can take three times as long.
+    with pools.limit(limits=1):
+        np.matmul(*np.ones((2, 400, 400), np.float32))
+    return pools

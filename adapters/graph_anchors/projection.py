@@ -70,7 +70,8 @@ class AnchorProjection:
 
     def __call__(self, X: Array) -> tuple[Array, Array]:
         """The projected rows, and the share of each row's length that they keep."""
-        rows = self.columns(X) - self.centre
+        rows = self.columns(X)
+        rows -= self.centre
         projected = rows @ self.components
         return projected, np.linalg.norm(projected, axis=1) / (np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-12)
 

@@ -61,7 +61,7 @@ def main(arguments: list[str] | None = None) -> None:
 def run() -> None:
     """``main`` as a whole process."""
     # The objects that imports make all stay. Collecting among them, on the way and at exit, takes half a second.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     try:
         main()
     finally:

@@ -18,7 +18,7 @@ from osda.labels import append_labels
 
 T = TypeVar("T")
 
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 2048, 2**19
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -162,7 +162,8 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
     def _read_chunks(self, X: Any) -> Iterator[Any]:
         """``X`` in pieces as ``_score`` takes them. A method with ``raw_input`` overrides this."""
         rows = self.space_.check(X)
-        for chunk in chunks(rows.shape[0], _ROWS_AT_ONCE):
+        # Wide rows go in fewer at a time, so that their copies stay in the processor's cache.
+        for chunk in chunks(rows.shape[0], min(max(_CELLS_AT_ONCE // rows.shape[1], 256), _ROWS_AT_ONCE)):
             yield self.space_.dense(rows[chunk].astype(np.float64))
 
     def _score_chunks(self, X: Any) -> Iterator[Scores]:

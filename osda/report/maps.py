@@ -1,5 +1,6 @@
 """Maps of a sample of the source and the target, before and after adaptation."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from osda.arrays import Array
 from osda.report.layout import lay_out
 from osda.report.piles import Pile
 from osda.report.subject import Subject, comparable, pick, rows_by_code
+from osda.threads import one_thread
 
 _FEWEST_POINTS, _MOST_POINTS, _POINTS_PER_CLASS = 600, 1500, 25
 _RAW_POINTS = 180  # each has to pass through the method's network
@@ -58,12 +60,17 @@ def draw_maps(subject: Subject, groups: list[Pile]) -> list[Map]:
         *(("known", named[code], len(source) + rows) for code, rows in rows_by_code(subject.codes[target]).items()),
         *(("unknown", group.name, len(source) + np.flatnonzero(np.isin(target, group.rows))) for group in groups),
     ]
+    with one_thread(), ThreadPoolExecutor() as pool:
+        layouts = list(pool.map(_places, spaces.values()))
     maps = []
-    for space, X in spaces.items():
-        places = 0.04 + 0.92 * lay_out((X / max(np.abs(X).max(), 1e-30)).astype(np.float32))
+    for space, places in zip(spaces, layouts, strict=True):
         clouds = [Cloud(kind, name, places[rows]) for kind, name, rows in members if len(rows)]
         maps.append(Map(space, clouds, _place_names(clouds, name_groups=bool(np.any(subject.groups >= 0)))))
     return maps
+
+
+def _places(X: Array) -> Array:
+    return 0.04 + 0.92 * lay_out((X / max(np.abs(X).max(), 1e-30)).astype(np.float32))
 
 
 def _place_names(clouds: list[Cloud], name_groups: bool) -> list[dict[str, Any]]:
