@@ -1,7 +1,9 @@
 """Where a network runs, and in which precision."""
 
+import numpy as np
 import torch
 
+from osda.arrays import Array
 from osda.errors import InputError
 
 
@@ -15,6 +17,15 @@ def choose_device(name: str | None = None) -> torch.device:
         raise InputError(
             f"The device {name!r} cannot be used ({str(error).splitlines()[0]}). Try --device cpu."
         ) from error
+
+
+def stack_for(device: torch.device, images: list[Array]) -> torch.Tensor:
+    """A batch in the host's memory. For CUDA it is pinned, so that the device can fetch it directly."""
+    batch = torch.from_numpy(np.stack(images))
+    if device.type != "cuda":
+        return batch
+    with torch.cuda.device(device):  # a new thread starts on the first GPU
+        return batch.pin_memory()
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 # Part of every cache key: raise it when decoding or resizing changes what a backbone sees.
 _DECODING_VERSION = 1
 
-Embedder: TypeAlias = tuple[Callable[[Array], Array], int]
+
+@dataclass(frozen=True)
+class Embedder:
+    """``forward`` embeds a uint8 batch of up to ``batch_size`` images, which a decoding thread made by ``stack``."""
+
+    forward: Callable[[Array], Array]
+    batch_size: int
+    stack: Callable[[list[Array]], Array] = np.stack
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,6 @@ class ImageBackbone:
         return {"backbone": self.name, "image_size": self.preprocessing.size}
 
     def embedder(self, device: str | None) -> Embedder:
-        """A function from a uint8 batch to its embeddings, and the batch size that suits it."""
         from osda.backbones.inference import network_embedder
 
         return network_embedder(self.network(), self.preprocessing, device)
@@ -56,9 +62,10 @@ def embed_images(
     failures: dict[int, str] = {}
 
     def embed(rows: list[int]) -> Iterator[tuple[list[int], Array]]:
-        forward, batch_size = backbone.embedder(device)
-        for kept, pixels in decode_batches(images, rows, backbone.preprocessing, batch_size, failures):
-            yield kept, forward(pixels)
+        embedder = backbone.embedder(device)
+        batches = decode_batches(images, rows, backbone.preprocessing, embedder.batch_size, failures, embedder.stack)
+        for kept, pixels in batches:
+            yield kept, embedder.forward(pixels)
 
     identity = backbone.identity()
     X = embed_once(keys, identity and f"{identity} {backbone.preprocessing} {_DECODING_VERSION}", embed, description)
@@ -74,27 +81,32 @@ def find_unreadable(images: ImageSet) -> dict[int, str]:
 
 
 def decode_batches(
-    images: ImageSet, rows: list[int], preprocessing: Preprocessing, batch_size: int, failures: dict[int, str]
+    images: ImageSet,
+    rows: list[int],
+    preprocessing: Preprocessing,
+    batch_size: int,
+    failures: dict[int, str],
+    stack: Callable[[list[Array]], Array] = np.stack,
 ) -> Iterator[tuple[list[int], Array]]:
     """Batches of rows with their uint8 pixels, decoded ahead in threads. Unreadable rows go into ``failures``."""
 
-    def decode(batch: list[int]) -> dict[int, Array]:
+    def decode(batch: list[int]) -> tuple[list[int], Array] | None:
         decoded = {}
         for row in batch:
             try:
                 decoded[row] = preprocessing.pixels(images, row)
             except UnreadableImageError as error:
                 failures[row] = str(error)
-        return decoded
+        return (list(decoded), stack(list(decoded.values()))) if decoded else None
 
     from joblib import cpu_count
 
     n_threads = min(cpu_count(), 16)
     batches = deque(rows[chunk] for chunk in chunks(len(rows), batch_size))
-    pending: deque[Future[dict[int, Array]]] = deque()
+    pending: deque[Future[tuple[list[int], Array] | None]] = deque()
     with ThreadPoolExecutor(n_threads) as pool:
         while batches or pending:
             while batches and len(pending) <= n_threads:
                 pending.append(pool.submit(decode, batches.popleft()))
             if decoded := pending.popleft().result():
-                yield list(decoded), np.stack(list(decoded.values()))
+                yield decoded

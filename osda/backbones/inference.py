@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from osda.arrays import Array
 from osda.backbones.image import Embedder
 from osda.backbones.preprocessing import Preprocessing
-from osda.devices import choose_device, fast_dtype
+from osda.devices import choose_device, fast_dtype, stack_for
 from osda.errors import InputError
 
 
@@ -55,4 +55,4 @@ def network_embedder(network: nn.Module, preprocessing: Preprocessing, device_na
         return embeddings
 
     # On a CPU, a small batch keeps the activations in the processor's cache.
-    return forward, 8 if device.type == "cpu" else 128
+    return Embedder(forward, 8 if device.type == "cpu" else 128, lambda images: stack_for(device, images).numpy())

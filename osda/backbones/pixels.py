@@ -17,4 +17,4 @@ class PixelBackbone(ImageBackbone):
         return cls("pixels", Preprocessing(size or 16, crop=1.0, interpolation="bilinear", mean=(0.0,), std=(1.0,)))
 
     def embedder(self, device: str | None) -> Embedder:
-        return lambda pixels: pixels.reshape(len(pixels), -1) / 255, 512
+        return Embedder(lambda pixels: pixels.reshape(len(pixels), -1) / 255, 512)

@@ -15,6 +15,7 @@ from osda.backbones.image import decode_batches
 from osda.backbones.inference import normalise
 from osda.backbones.preprocessing import Preprocessing
 from osda.data.images import ImageSet, UnreadableImageError
+from osda.devices import stack_for
 from osda.errors import InputError
 from osda.training.augmentation import Augmentation
 
@@ -81,11 +82,7 @@ class ImageRows:
         return normalise(batch, self.reading.preprocessing)
 
     def _decode(self, rows: list[int]) -> Tensor:
-        batch = torch.from_numpy(np.stack([self._pixels(row) for row in rows]))
-        if self.device.type != "cuda":
-            return batch
-        with torch.cuda.device(self.device):  # a new thread starts on the first GPU
-            return batch.pin_memory()
+        return stack_for(self.device, [self._pixels(row) for row in rows])
 
     def _pixels(self, row: int) -> Array:
         if row in self.decoded:
