@@ -10,14 +10,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from osda.arrays import Array, chunks
+import numpy as np
+
+from osda.arrays import Array, chunks, unit
 from osda.backbones.cache import Cache, embed_once
 from osda.errors import InputError
 from osda.storage.state import stored
 
 DEFAULT_TEXT_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 
-_TEXTS_PER_SAVE = 512
+_TEXTS_PER_SAVE, _TOKENS_ON_CPU, _TOKENS_ON_GPU = 1024, 1024, 16_384
 
 
 @stored
@@ -61,13 +63,35 @@ class TextBackbone:
 
         def compute(rows: list[int]) -> Iterator[tuple[list[int], Array]]:
             network = _load(self, device)
-            rows = sorted(rows, key=lambda row: len(cleaned[row]))  # texts of one length need no padding
+            rows = sorted(rows, key=lambda row: len(cleaned[row]))  # so that a chunk has many texts of each length
             for chunk in chunks(len(rows), _TEXTS_PER_SAVE):
-                batch = [cleaned[row].decode() for row in rows[chunk]]
-                yield rows[chunk], network.encode(batch, normalize_embeddings=True, show_progress_bar=False)
+                yield rows[chunk], _encode(network, [cleaned[row].decode() for row in rows[chunk]])
 
         keys = [hashlib.sha256(text).digest() for text in cleaned]
         return embed_once(keys, f"text {'' if self.is_local else self.name} {self.revision}", compute, description)
+
+
+def _encode(network: Any, texts: list[str]) -> Array:
+    parts = [
+        (rows, network.encode([texts[row] for row in rows], batch_size=len(rows), show_progress_bar=False))
+        for rows in _batches(network, texts)
+    ]
+    order, vectors = map(np.concatenate, zip(*parts, strict=True))
+    return unit(vectors[order.argsort()].astype(np.float32))
+
+
+def _batches(network: Any, texts: list[str]) -> Iterator[Array]:
+    """Rows with nearly equal numbers of tokens. Going by characters alone leaves a quarter more work, as padding."""
+    if not hasattr(getattr(network, "tokenizer", None), "model_max_length"):  # not a transformer, so nothing is padded
+        yield np.arange(len(texts))
+        return
+    tokens = network.tokenizer(texts, padding=True, truncation=True, max_length=network.max_seq_length)
+    lengths = np.sum(tokens["attention_mask"], axis=1)
+    budget = _TOKENS_ON_CPU if network.device.type == "cpu" else _TOKENS_ON_GPU
+    rows = np.argsort(-lengths, kind="stable")
+    while len(rows):
+        batch, rows = np.split(rows, [max(budget // max(lengths[rows[0]], 1), 1)])
+        yield batch
 
 
 @lru_cache(maxsize=1)  # the source and the target share one load
@@ -76,19 +100,24 @@ def _load(backbone: TextBackbone, device: str | None) -> Any:
     name = backbone.name
     if backbone.is_local and _hash_folder(Path(name)) != backbone.revision:
         raise InputError(f"The backbone in {name} has changed since the model was made. Restore it, or adapt again.")
+    import torch
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
-    from osda.devices import choose_device
+    from osda.devices import choose_device, fast_dtype
 
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    where = str(choose_device(device))
+    where = choose_device(device)
     try:
-        return SentenceTransformer(name, device=where, revision=None if backbone.is_local else backbone.revision)
+        network = SentenceTransformer(
+            name, device=str(where), revision=None if backbone.is_local else backbone.revision
+        )
     except Exception as error:  # the hub's client passes on the errors of whichever HTTP library it uses
         if backbone.is_local:
             raise InputError(f"{name} is not a sentence-transformers model ({error}).") from error
         raise _unavailable(name, error) from error
+    # Not float16, whose range is too small for some text models.
+    return network.to(torch.bfloat16) if fast_dtype(where) == torch.bfloat16 else network
 
 
 def _check_installed() -> None:

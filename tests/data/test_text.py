@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import osda
@@ -79,7 +80,7 @@ def test_a_rerun_resumes_from_the_cache(embedded, monkeypatch):
         patch.setattr(text, "_TEXTS_PER_SAVE", 10)
         patch.setattr(text, "_load", lambda backbone, device: SimpleNamespace(encode=interrupt))
         osda.embed(texts)
-    assert_array_equal(osda.embed(texts)["X"], bag_of_words(texts))
+    assert_allclose(osda.embed(texts)["X"], bag_of_words(texts), atol=1e-6)
     assert sorted(embedded) == sorted(texts)
 
 
@@ -88,7 +89,23 @@ def test_runs_that_share_a_cache_are_all_right(embedded, monkeypatch):
     jobs = [questions(TOPICS, start)["question"].tolist() for start in (0, 5, 10)]
     with ThreadPoolExecutor(3) as pool:
         for texts, arrays in zip(jobs, pool.map(osda.embed, jobs), strict=True):
-            assert_array_equal(arrays["X"], bag_of_words(texts))
+            assert_allclose(arrays["X"], bag_of_words(texts), atol=1e-6)
+
+
+def test_texts_are_batched_by_their_tokens_and_come_back_in_order(embedded, monkeypatch):
+    class Words:
+        model_max_length = 8
+
+        def __call__(self, texts, max_length, **options):
+            return {"attention_mask": [np.arange(max_length) < len(each.split()) for each in texts]}
+
+    batches, texts = [], ["a b c", "lengthy", "d e f", "g", "h i j k l m n o p", "wordier"]
+    network = SimpleNamespace(tokenizer=Words(), max_seq_length=8, device=SimpleNamespace(type="cpu"))
+    network.encode = lambda batch, **options: batches.append(sorted(batch)) or bag_of_words(batch)
+    monkeypatch.setattr(text, "_load", lambda backbone, device: network)
+    monkeypatch.setattr(text, "_TOKENS_ON_CPU", 6)
+    assert_allclose(osda.embed(texts)["X"], bag_of_words(texts), atol=1e-6)
+    assert batches == [[texts[4]], ["a b c", "d e f"], ["g", "lengthy", "wordier"]]
 
 
 def test_text_and_numbers_count_by_what_they_tell_of_the_classes(embedded):
@@ -114,7 +131,7 @@ def test_embed_writes_the_text_alone_and_refuses_plain_features(embedded, run_os
     table.assign(amount=0.5).to_csv(tmp_path / "q.csv", index=False)
     assert run_osda("embed", tmp_path / "q.csv", "--out", tmp_path / "q.npz").code == 0
     with np.load(tmp_path / "q.npz") as arrays:
-        assert_array_equal(arrays["X"], bag_of_words(table["question"]))
+        assert_allclose(arrays["X"], bag_of_words(table["question"]), atol=1e-6)
         assert_array_equal(arrays["y"], table["intent"])
     assert "no images or text" in run_osda("embed", npz_files[0], "--out", tmp_path / "x.npz").err
 
@@ -132,8 +149,11 @@ def test_a_missing_extra_or_missing_weights_say_what_to_do(monkeypatch):
         osda.embed(["one text"])
 
 
-def test_the_default_model_gives_the_benchmarks_features(real_data):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_the_default_model_gives_the_benchmarks_features(real_data, monkeypatch, precision):
     pytest.importorskip("sentence_transformers")
+    monkeypatch.setattr("osda.devices.fast_dtype", lambda device: getattr(torch, precision))
+    monkeypatch.setattr(text, "_load", text._load.__wrapped__)
     table = pd.read_csv(real_data / "banking77" / "test.csv")[::200]
     reference = np.load(real_data / "features" / "banking77" / "test.npz")["X"][::200].astype(np.float32)
-    assert_allclose((osda.embed(table)["X"] * unit(reference)).sum(axis=1), 1, atol=0.01)
+    assert_allclose((osda.embed(table)["X"] * unit(reference)).sum(axis=1), 1, atol=0.001)
