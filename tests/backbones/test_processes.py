@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import osda
 
@@ -17,7 +18,7 @@ np.savez(sys.argv[2], decoded=decoded, **arrays)
 """
 
 
-def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_folders, tmp_path, recwarn):
+def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_folders, tmp_path, recwarn, monkeypatch):
     folder = image_folders[1]
     (folder / "cat" / "cat01.png").write_bytes(b"")
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -30,9 +31,35 @@ def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_fold
         for rank in "01"
     ]
     assert [worker.wait(timeout=200) for worker in workers] == [0, 0]
+    monkeypatch.setenv("OSDA_CACHE", str(tmp_path / "empty"))
     alone = osda.embed(folder, backbone="pixels")
     for rank in "01":
         shared = np.load(tmp_path / f"{rank}.npz")
         assert len(shared["decoded"]) == 30
         assert shared["id"].tolist() == alone["id"].tolist()
         np.testing.assert_array_equal(shared["X"], alone["X"])
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        "torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port",
+        "accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port",
+    ],
+    ids=["torchrun", "accelerate"],
+)
+def test_the_command_runs_under_a_launcher_and_writes_once(launcher, image_folders, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    job = ["-m", "osda", "embed", image_folders[1], "--backbone", "pixels", "--out", tmp_path / "out.npz"]
+    done = subprocess.run(
+        [sys.executable, "-m", *launcher.split(), port, *job],
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert (done.returncode, done.stdout.count("Wrote 60 rows")) == (0, 1), done.stderr
+    shared = np.load(tmp_path / "out.npz")["X"]
+    monkeypatch.setenv("OSDA_CACHE", str(tmp_path / "empty"))
+    np.testing.assert_array_equal(shared, osda.embed(image_folders[1], backbone="pixels")["X"])
