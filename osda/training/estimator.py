@@ -16,13 +16,14 @@ from osda.backbones.choice import choose_backbone
 from osda.backbones.image import embed_images, find_unreadable
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
-from osda.contract.settings import Count, NonNegative, Positive
+from osda.contract.settings import Count, NonNegative, Positive, Share
 from osda.contract.training_data import TrainingData
 from osda.data.images import ImageSet
 from osda.devices import choose_device
 from osda.training.augmentation import GLYPHS, PHOTOS
 from osda.training.bodies import SMALL_CNN, Body, SmallCNN, choose_trainable, empty_network
 from osda.training.checkpoints import Checkpoints, fit_identity
+from osda.training.freezing import tune_last_layers
 from osda.training.heads import split_unknown
 from osda.training.inputs import ImageInput, as_images, holds_images, plain_batches, refuse_unreadable
 from osda.training.memory import check_memory
@@ -62,6 +63,8 @@ class NetworkEstimator(OpenSetEstimator):
         ``"sgd"`` has Nesterov momentum of 0.9. The rate falls to 0 along a cosine.
     backbone_rate : float
         The learning rate of a pretrained backbone.
+    tuned_share : float
+        The share of a pretrained backbone's layers, counted from the last, that fine-tuning changes.
     n_components : int, optional
         Wider features are projected on this many principal directions, which makes a step several times as fast.
     checkpoint_seconds : float, optional
@@ -93,6 +96,7 @@ class NetworkEstimator(OpenSetEstimator):
     optimiser: Literal["adam", "sgd"] = "adam"
     learning_rate: Positive = 1e-3
     backbone_rate: NonNegative = 1e-5
+    tuned_share: Share = 0.25
     weight_decay: NonNegative = 5e-4
     n_components: Count | None = None
     checkpoint_seconds: NonNegative | None = 60.0
@@ -181,6 +185,8 @@ class NetworkEstimator(OpenSetEstimator):
         self.body_ = self._new_body(to_load=False)
         if self.tuned_:
             image = next(self._plain(data.X[:1], torch.device("cpu")))
+            if not isinstance(self.backbone_, SmallCNN):
+                tune_last_layers(self.body_, image, self.tuned_share)
             n_images = Replicas(parallel=True).share_of(self.batch_size) * (2 if self.needs_target else 1)
             check_memory(self.body_, image, n_images, choose_device(self.device))
             with torch.no_grad():

@@ -81,6 +81,40 @@ def test_a_users_module_is_tuned_as_a_copy_at_the_backbones_rate(bars):
     assert torch.equal(own[0].weight, before) and 5e-5 < (tuned - before).abs().max() < 6e-4
 
 
+class DeclaredBackwards(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.last, self.third, self.norm = nn.Linear(4, 4), nn.Conv2d(4, 4, 1), nn.GroupNorm(2, 4)
+        self.second, self.first = nn.Conv2d(4, 4, 3), nn.Conv2d(3, 4, 3)
+
+    def forward(self, x):
+        return self.last(self.third(self.norm(self.second(self.first(x)))).amax(dim=(2, 3)))
+
+
+@pytest.mark.parametrize("name", ["osbp", "kase"])
+@pytest.mark.parametrize(
+    ("share", "expected"),
+    [
+        (0, ""),
+        (0.25, "last"),
+        (0.3, "last third"),
+        (0.75, "last third norm second"),
+        (1, "last third norm second first"),
+    ],
+)
+def test_only_the_layers_that_run_last_are_tuned(bars, name, share, expected):
+    own = DeclaredBackwards()
+    body = osda.create(name, backbone=own, tuned_share=share, **QUICK).fit(**bars).body_
+    tuned = next(module for module in body.modules() if isinstance(module, DeclaredBackwards))
+    changed = [key for key, layer in own.named_children() if not layer.weight.equal(getattr(tuned, key).weight)]
+    assert changed == expected.split()
+
+
+def test_the_small_cnn_is_trained_throughout(bars):
+    first, second = (osda.OSBP(learning_rate=rate, **QUICK).fit(**bars).body_.network[0] for rate in (1e-9, 1e-2))
+    assert (first.weight - second.weight).abs().max() > 0.01
+
+
 def test_a_tuned_timm_model_is_loaded_without_its_download(bars, tmp_path, monkeypatch):
     backbone = TimmBackbone("test_resnet", Preprocessing(16), "timm/test_resnet", "0", resized=False)
     with monkeypatch.context() as patch:
