@@ -1,21 +1,23 @@
 """The loops that people write by hand: float32, a DataLoader, batches of 32."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import timm
 import torch
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, TensorDataset
 from torchvision import datasets, transforms
 
 from osda.arrays import Array
+from osda.linear import Standardiser
 from osda.training.losses import reverse_gradient
+from osda.training.schedules import cosine, ramp
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
@@ -34,45 +36,72 @@ def embed(folder: Path, backbone: str) -> Array:
     return torch.cat(vectors).numpy()
 
 
-def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, steps: int) -> float:
-    """Seconds per step, the first one aside."""
+def embed_text(table: Path, backbone: str) -> Array:
+    from sentence_transformers import SentenceTransformer
+
+    return np.asarray(SentenceTransformer(backbone, device=DEVICE).encode(pd.read_csv(table)["text"].tolist()))
+
+
+def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, steps: int) -> None:
     network = timm.create_model(backbone, pretrained=True, num_classes=0)
     augment = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
     folders = [datasets.ImageFolder(folder, transforms.Compose(augment)) for folder in (source, target)]
-    bottleneck, head = _head(network.num_features, len(folders[0].classes))  # type: ignore[arg-type]
-    body = nn.Sequential(network, bottleneck).to(DEVICE)
-    optimiser = _sgd(body, head)
-    sources, targets = (_forever(folder, batch_size) for folder in folders)
-    ends = []
+    bottleneck, head = _head(network.num_features, 256, len(folders[0].classes))  # type: ignore[arg-type]
+    body, head = nn.Sequential(network, bottleneck).to(DEVICE), head.to(DEVICE)
+    optimiser = _sgd([*body.parameters(), *head.parameters()])
+    sources, targets = (_forever(folder, batch_size, DEVICE) for folder in folders)
     for _ in range(steps):
-        _osbp_step(body, head, optimiser, next(sources), next(targets))
-        ends.append(time.perf_counter())
-    return float(np.diff(ends).mean())
+        _osbp_step(body, head, optimiser, next(sources), next(targets), reversal=1.0)
 
 
-def _head(width: int, n_classes: int) -> tuple[nn.Module, nn.Module]:
-    blocks = [[nn.Linear(n, 256), nn.BatchNorm1d(256), nn.ReLU(), nn.Dropout()] for n in (width, 256)]
-    return nn.Sequential(*blocks[0], *blocks[1]).to(DEVICE), nn.Linear(256, n_classes + 1).to(DEVICE)
-
-
-def _sgd(body: nn.Module, head: nn.Module) -> torch.optim.Optimizer:
+def osbp_head(X: Array, y: Array, X_target: Array, tuned: bool) -> Array:
+    """On the CPU, with the usual recipe or, if ``tuned``, with osda's widths, optimiser, schedules and 300 steps."""
+    torch.manual_seed(0)
+    classes, codes = np.unique(y, return_inverse=True)
+    width, steps = (128, 300) if tuned else (256, 1000)
+    if tuned:
+        X, X_target = map(Standardiser.fit(np.concatenate([X, X_target])), (X, X_target))
+    body, head = _head(X.shape[1], width, len(classes))
     weights = [*body.parameters(), *head.parameters()]
+    optimiser = torch.optim.Adam(weights, 4e-3) if tuned else _sgd(weights)
+    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: cosine(step / steps) if tuned else 1)
+    sources, targets = (_forever(TensorDataset(*map(torch.from_numpy, part)), 32) for part in ((X, codes), (X_target,)))
+    for step in range(steps):
+        _osbp_step(body, head, optimiser, next(sources), next(targets), ramp(step / steps) if tuned else 1)
+        rates.step()
+    with torch.no_grad():
+        places = head(body.eval()(torch.from_numpy(X_target))).argmax(dim=1).numpy()
+    predicted: Array = np.append(classes, "unknown" if classes.dtype.kind == "U" else -1)[places]
+    return predicted
+
+
+def _head(n_inputs: int, width: int, n_classes: int) -> tuple[nn.Module, nn.Module]:
+    blocks = [[nn.Linear(n, width), nn.BatchNorm1d(width), nn.ReLU(), nn.Dropout()] for n in (n_inputs, width)]
+    return nn.Sequential(*blocks[0], *blocks[1]), nn.Linear(width, n_classes + 1)
+
+
+def _sgd(weights: list[nn.Parameter]) -> torch.optim.Optimizer:
     return torch.optim.SGD(weights, lr=1e-3, momentum=0.9, weight_decay=5e-4, nesterov=True)
 
 
-def _forever(dataset: Any, batch_size: int) -> Iterator[list[Tensor]]:
+def _forever(dataset: Any, batch_size: int, device: str = "cpu") -> Iterator[list[Tensor]]:
     loader = DataLoader(dataset, batch_size, shuffle=True, drop_last=True)
     while True:
-        yield from ([part.to(DEVICE) for part in batch] for batch in loader)
+        yield from ([part.to(device) for part in batch] for batch in loader)
 
 
 def _osbp_step(
-    body: nn.Module, head: nn.Module, optimiser: torch.optim.Optimizer, source: list[Tensor], target: list[Tensor]
+    body: nn.Module,
+    head: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    source: list[Tensor],
+    target: list[Tensor],
+    reversal: float,
 ) -> float:
-    unknown = head(reverse_gradient(body(target[0]), 1.0)).softmax(dim=1)[:, -1]
+    unknown = head(reverse_gradient(body(target[0]), reversal)).softmax(dim=1)[:, -1]
     loss = functional.cross_entropy(head(body(source[0])), source[1])
-    loss = loss + functional.binary_cross_entropy(unknown, torch.full_like(unknown, 0.5))
+    loss = loss - ((unknown + 1e-6).log() + (1 - unknown + 1e-6).log()).mean() / 2
     optimiser.zero_grad()
     loss.backward()
     optimiser.step()
-    return loss.item()
+    return float(loss.detach())

@@ -1,4 +1,4 @@
-"""Inputs that nothing was tuned on, made once per run in a scratch folder."""
+"""Inputs, made once per run in a scratch folder."""
 
 import shutil
 from dataclasses import dataclass
@@ -6,11 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from PIL import Image
 
-from osda.arrays import chunks
+from osda.arrays import Array, chunks
 
 N_FEATURES = 384
+RESNET50 = "resnet50.tv_in1k"
+
+_STANDARD = yaml.safe_load((Path(__file__).parents[2] / "configs/protocols/office31-standard.yaml").read_bytes())
+DOMAINS, KNOWN, UNKNOWN = _STANDARD["domains"], _STANDARD["known"], _STANDARD["unknown"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,12 @@ class Task:
     source: Path
     target: Path
     truth: Path
+
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """The rows and labels of the source, then of the target."""
+        source, target, truth = map(np.load, (self.source, self.target, self.truth))
+        X_target = target if self.target.suffix == ".npy" else target["X"]
+        return source["X"].astype(np.float32), source["y"], X_target.astype(np.float32), truth["y"]
 
 
 def images(office31: Path, count: int, folder: Path) -> Path:
@@ -67,16 +78,24 @@ def tables(task: Task, n_columns: int) -> Task:
     return made
 
 
-def office31_features(features: Path, folder: Path) -> Task:
-    """Webcam to Amazon on the standard split, the largest of the six tasks."""
-    source, target = (np.load(features / f"{domain}.npz") for domain in ("webcam", "amazon"))
-    classes = np.unique(source["y"])
+def sentences(banking77: Path, count: int, file: Path) -> Path:
+    pd.read_csv(banking77 / "train.csv").sample(count, random_state=0).to_csv(file, index=False)
+    return file
+
+
+def office31_features(features: Path, source: str, target: str, folder: Path) -> Task:
+    """A task of the standard split."""
     task = Task(folder / "source.npz", folder / "target.npz", folder / "target.npz")
     folder.mkdir()
-    for path, data, wanted in (
-        (task.source, source, classes[:10]),
-        (task.target, target, [*classes[:10], *classes[-11:]]),
-    ):
-        rows = np.isin(data["y"], wanted)
-        np.savez(path, X=data["X"][rows], y=data["y"][rows])
+    for path, domain, wanted in ((task.source, source, KNOWN), (task.target, target, KNOWN + UNKNOWN)):
+        with np.load(features / f"{domain}.npz") as arrays:
+            rows = np.isin(arrays["y"], wanted)
+            np.savez(path, X=arrays["X"][rows], y=arrays["y"][rows])
     return task
+
+
+def linked(domain: Path, classes: list[str], folder: Path) -> Path:
+    folder.mkdir(parents=True)
+    for name in classes:
+        (folder / name).symlink_to(domain / name, target_is_directory=True)
+    return folder

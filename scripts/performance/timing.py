@@ -4,9 +4,8 @@ import multiprocessing
 import os
 import re
 import subprocess
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
@@ -23,10 +22,10 @@ class Timing:
     result: Any = None
 
 
-def time_command(*arguments: object) -> Timing:
-    """``osda`` with these arguments: the whole process."""
+def time_process(*arguments: object) -> Timing:
+    """A whole process. The memory is its own, without that of its workers."""
     start, peak = time.perf_counter(), 0.0
-    command = [sys.executable, "-m", "osda", *map(str, arguments)]
+    command = list(map(str, arguments))
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, _peak_gigabytes(process.pid))
@@ -36,13 +35,13 @@ def time_command(*arguments: object) -> Timing:
     return Timing(time.perf_counter() - start, peak)
 
 
-def time_call(function: Callable[..., Any], *arguments: Any, imports: tuple[str, ...] = ()) -> Timing:
+def time_call(function: Callable[..., Any], *arguments: Any, imports: Sequence[str] = ()) -> Timing:
     """A call in a fresh process, timed after ``imports``."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_timed, function, arguments, imports).result()
 
 
-def _timed(function: Callable[..., Any], arguments: tuple[Any, ...], imports: tuple[str, ...]) -> Timing:
+def _timed(function: Callable[..., Any], arguments: tuple[Any, ...], imports: Sequence[str]) -> Timing:
     for name in imports:
         import_module(name)
     start = time.perf_counter()
