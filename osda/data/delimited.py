@@ -97,7 +97,7 @@ def _delimiter(lines: list[str]) -> str:
 def _quoting(path: Path, delimiter: str) -> int:
     """A stray quote would swallow the rows up to the next one. TSV files often do not treat quotes as special."""
     with open_text(path) as file:
-        if not any(line.count('"') % 2 for line in file):
+        if not any('"' in line and line.count('"') % 2 for line in file):
             return csv.QUOTE_MINIMAL
     with open_text(path) as file:
         rows, last_line = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True), 0
