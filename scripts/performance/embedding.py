@@ -4,6 +4,7 @@ import os
 import shutil
 from itertools import permutations
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -61,7 +62,8 @@ def sizes(data: Path, scratch: Path) -> None:
 def _mean_hos(domains: list[Path], known: list[str], size: int, run: Path) -> float:
     scores = []
     for source, target in permutations(domains, 2):
-        osda.adapt(source, target, out=run, known=known, image_size=size, report=False)
+        with patch.dict(os.environ, OSDA_CACHE=""):  # not timed, so the usual cache may spare a quarter of an hour
+            osda.adapt(source, target, out=run, known=known, image_size=size, report=False)
         scores.append(hos(run, target))
     return float(np.mean(scores))
 
