@@ -13,6 +13,7 @@ from osda.arrays import unit
 from osda.backbones.choice import DEFAULT_BACKBONE
 from osda.backbones.text import DEFAULT_TEXT_BACKBONE
 
+from ..office31_folders import link_classes
 from . import baselines, inputs
 from .jobs import NETWORKS, Job, hos
 from .tables import header, row, times
@@ -49,7 +50,7 @@ def sizes(data: Path, scratch: Path) -> None:
     office31, classes = data / "office31", inputs.KNOWN + inputs.UNKNOWN
     folders = inputs.images(office31, 256, scratch / "images"), inputs.photos(office31, 64, scratch / "photos")
     plain = [time_call(baselines.embed, folder, DEFAULT_BACKBONE, imports=NETWORKS) for folder in folders]
-    domains = [inputs.linked(office31 / domain, classes, scratch / domain) for domain in inputs.DOMAINS]
+    domains = [link_classes(office31 / domain, classes, scratch / domain) for domain in inputs.DOMAINS]
     others = [np.random.default_rng(seed).permutation(classes)[: len(inputs.KNOWN)].tolist() for seed in range(1, 6)]
     header("`--image-size`", "Times as fast, images", "Photos", "HOS, standard split", "Five random splits")
     for size in (224, 168, 140, 112):

@@ -11,6 +11,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 import osda
 
+from ..office31_folders import link_classes
 from . import baselines, inputs
 from .tables import header, row, times
 from .timing import Timing, time_call
@@ -20,7 +21,7 @@ _STEPS = 4
 
 def finetuning(data: Path, scratch: Path) -> None:
     source, target = (
-        inputs.linked(data / "office31" / domain, ["monitor", "laptop_computer"], scratch / domain)
+        link_classes(data / "office31" / domain, ["monitor", "laptop_computer"], scratch / domain)
         for domain in ("dslr", "webcam")
     )
     header("Images a step", "Textbook loop", "osda", "Times as fast", "With `tuned_share=1`", "Times as fast")

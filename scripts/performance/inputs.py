@@ -92,10 +92,3 @@ def office31_features(features: Path, source: str, target: str, folder: Path) ->
             rows = np.isin(arrays["y"], wanted)
             np.savez(path, X=arrays["X"][rows], y=arrays["y"][rows])
     return task
-
-
-def linked(domain: Path, classes: list[str], folder: Path) -> Path:
-    folder.mkdir(parents=True)
-    for name in classes:
-        (folder / name).symlink_to(domain / name, target_is_directory=True)
-    return folder

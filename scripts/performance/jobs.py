@@ -22,7 +22,8 @@ class Job:
     def by_command(self) -> Timing:
         flags: list[object] = []
         for name, value in self.options.items():
-            flags += [f"--no-{name}"] if value is False else [f"--{name.replace('_', '-')}", value]
+            text = ",".join(map(str, value)) if isinstance(value, list) else value
+            flags += [f"--no-{name}"] if value is False else [f"--{name.replace('_', '-')}", text]
         return time_process(sys.executable, "-m", "osda", self.command, *self.arguments, *flags)
 
     def in_python(self, imports: Sequence[str] = TOOLKIT) -> Timing:

@@ -33,8 +33,8 @@ def _small_and_large(names: list[str], n_target: int, scratch: Path) -> None:
     for name in names:
         method = registry.method_class(name)
         options = {"method": name, "out": scratch / "run", "report": False}
-        taught = {"source_unknown": "9"} if method.needs_source_unknowns else {}
-        python = Job("adapt", small.source, small.target, **options, **{key: [9] for key in taught})
-        command = Job("adapt", large.source, large.target, **options, **taught)
+        if method.needs_source_unknowns:
+            options["source_unknown"] = [9]
+        python, command = (Job("adapt", task.source, task.target, **options) for task in (small, large))
         timings = python.in_python((*TOOLKIT, method.__module__)), command.by_command()
         row(f"`{name}`", *timings, hos(scratch / "run", large.truth))

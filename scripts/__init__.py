@@ -1,0 +1,1 @@
+"""Transfer and benchmark scripts over the public API."""
