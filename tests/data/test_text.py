@@ -80,7 +80,7 @@ def test_a_rerun_resumes_from_the_cache(embedded, monkeypatch):
         patch.setattr(text, "_TEXTS_PER_SAVE", 10)
         patch.setattr(text, "_load", lambda backbone, device: SimpleNamespace(encode=interrupt))
         osda.embed(texts)
-    assert_allclose(osda.embed(texts)["X"], bag_of_words(texts), atol=1e-6)
+    assert_array_equal(osda.embed(texts)["X"], unit(bag_of_words(texts)))
     assert sorted(embedded) == sorted(texts)
 
 
@@ -89,7 +89,7 @@ def test_runs_that_share_a_cache_are_all_right(embedded, monkeypatch):
     jobs = [questions(TOPICS, start)["question"].tolist() for start in (0, 5, 10)]
     with ThreadPoolExecutor(3) as pool:
         for texts, arrays in zip(jobs, pool.map(osda.embed, jobs), strict=True):
-            assert_allclose(arrays["X"], bag_of_words(texts), atol=1e-6)
+            assert_array_equal(arrays["X"], unit(bag_of_words(texts)))
 
 
 def test_texts_are_batched_by_their_tokens_and_come_back_in_order(embedded, monkeypatch):
@@ -104,7 +104,7 @@ def test_texts_are_batched_by_their_tokens_and_come_back_in_order(embedded, monk
     network.encode = lambda batch, **options: batches.append(sorted(batch)) or bag_of_words(batch)
     monkeypatch.setattr(text, "_load", lambda backbone, device: network)
     monkeypatch.setattr(text, "_TOKENS_ON_CPU", 6)
-    assert_allclose(osda.embed(texts)["X"], bag_of_words(texts), atol=1e-6)
+    assert_array_equal(osda.embed(texts)["X"], unit(bag_of_words(texts)))
     assert batches == [[texts[4]], ["a b c", "d e f"], ["g", "lengthy", "wordier"]]
 
 
@@ -131,7 +131,7 @@ def test_embed_writes_the_text_alone_and_refuses_plain_features(embedded, run_os
     table.assign(amount=0.5).to_csv(tmp_path / "q.csv", index=False)
     assert run_osda("embed", tmp_path / "q.csv", "--out", tmp_path / "q.npz").code == 0
     with np.load(tmp_path / "q.npz") as arrays:
-        assert_allclose(arrays["X"], bag_of_words(table["question"]), atol=1e-6)
+        assert_array_equal(arrays["X"], unit(bag_of_words(table["question"])))
         assert_array_equal(arrays["y"], table["intent"])
     assert "no images or text" in run_osda("embed", npz_files[0], "--out", tmp_path / "x.npz").err
 
