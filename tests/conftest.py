@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -72,3 +73,27 @@ def image_folders(tmp_path):
                 pixels = brightness * patterns[name] + rng.integers(60, size=(16, 16))
                 Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / domain / name / f"{name}{number:02}.png")
     return tmp_path / "source", tmp_path / "target"
+
+
+@pytest.fixture
+def steps_taken(monkeypatch):
+    """Counts the trainer's steps, and interrupts it once before the step numbered ``stop``."""
+    from osda.training import Trainer
+
+    take, log = Trainer._take, {"count": 0, "stop": None}
+
+    def counted(*arguments):
+        if log["count"] == log["stop"]:
+            log["stop"] = None
+            raise KeyboardInterrupt
+        log["count"] += 1
+        take(*arguments)
+
+    monkeypatch.setattr(Trainer, "_take", counted)
+    return log
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 
@@ -18,11 +17,12 @@ np.savez(sys.argv[2], decoded=decoded, **arrays)
 """
 
 
-def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_folders, tmp_path, recwarn, monkeypatch):
+def test_two_processes_share_the_work_and_both_get_every_row_in_order(
+    image_folders, tmp_path, recwarn, monkeypatch, free_port
+):
     folder = image_folders[1]
     (folder / "cat" / "cat01.png").write_bytes(b"")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port}
     workers = [
         subprocess.Popen(
             [sys.executable, "-c", SCRIPT, folder, tmp_path / f"{rank}.npz"],
@@ -48,12 +48,10 @@ def test_two_processes_share_the_work_and_both_get_every_row_in_order(image_fold
     ],
     ids=["torchrun", "accelerate"],
 )
-def test_the_command_runs_under_a_launcher_and_writes_once(launcher, image_folders, tmp_path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
+def test_the_command_runs_under_a_launcher_and_writes_once(launcher, image_folders, tmp_path, monkeypatch, free_port):
     job = ["-m", "osda", "embed", image_folders[1], "--backbone", "pixels", "--out", tmp_path / "out.npz"]
     done = subprocess.run(
-        [sys.executable, "-m", *launcher.split(), port, *job],
+        [sys.executable, "-m", *launcher.split(), free_port, *job],
         env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
         capture_output=True,
         text=True,

@@ -13,7 +13,7 @@ from osda.backbones import inference
 from osda.devices import choose_device
 from osda.storage.model_file import read_model_file, write_model_file
 from osda.testing import make_task
-from osda.training import Trainer, bodies, seeding, trainer
+from osda.training import bodies, seeding, trainer
 from tests.devices import pretend
 
 DEVICE = str(choose_device())
@@ -77,24 +77,16 @@ def test_a_method_trains_there_and_its_file_answers_alike_on_the_cpu(name, kind,
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_mixed_precision_fine_tuning_resumes_and_learns(dtype, monkeypatch):
+def test_mixed_precision_fine_tuning_resumes_and_learns(dtype, monkeypatch, steps_taken):
     for module in (bodies, trainer):
         monkeypatch.setattr(module, "fast_dtype", lambda device: dtype)
     y = np.arange(32) % 2
     X = INPUTS["images"][:32] // 4 + 190 * np.stack([np.tri(16), np.tri(16).T]).astype(np.uint8)[y]
     method = osda.OSBP(finetune=True, device=DEVICE, steps=20, batch_size=8, image_size=8, checkpoint_seconds=0.0)
-    take, taken = Trainer._take, []
-
-    def stopping_once(*arguments):
-        taken.append(arguments)
-        if len(taken) == 18:
-            raise KeyboardInterrupt
-        take(*arguments)
-
-    monkeypatch.setattr(Trainer, "_take", stopping_once)
+    steps_taken["stop"] = 17
     with pytest.raises(KeyboardInterrupt):
         method.fit(X, y, X_target=X)
-    assert np.mean(method.fit(X, y, X_target=X).decide(X).nearest_class == y) > 0.9 and len(taken) == 21
+    assert np.mean(method.fit(X, y, X_target=X).decide(X).nearest_class == y) > 0.9 and steps_taken["count"] == 20
 
 
 @pytest.mark.parametrize("architecture", ["test_vit", "test_resnet"])

@@ -1,5 +1,4 @@
 import os
-import socket
 import subprocess
 import sys
 
@@ -13,7 +12,7 @@ from osda.backbones.cache import cache_folder
 from osda.backbones.preprocessing import Preprocessing
 from osda.backbones.pretrained import TimmBackbone
 from osda.data.images import ImageSet
-from osda.training import Trainer, bodies, memory
+from osda.training import bodies, memory
 from osda.training.augmentation import GLYPHS, Augmentation
 from osda.training.inputs import ImageInput, plain_batches
 
@@ -134,22 +133,6 @@ def test_the_body_trains_in_the_devices_fast_type_and_hands_on_float32(monkeypat
     assert types == [torch.bfloat16, torch.float32]
 
 
-@pytest.fixture
-def steps_taken(monkeypatch):
-    """Counts the trainer's steps, and interrupts it once before the step numbered ``stop``."""
-    take, log = Trainer._take, {"count": 0, "stop": None}
-
-    def counted(*arguments):
-        if log["count"] == log["stop"]:
-            log["stop"] = None
-            raise KeyboardInterrupt
-        log["count"] += 1
-        take(*arguments)
-
-    monkeypatch.setattr(Trainer, "_take", counted)
-    return log
-
-
 @pytest.mark.parametrize(("name", "stop"), [("osbp", 3), ("kase", 3), ("sta", 2), ("sta", 8)])
 def test_a_resumed_fit_repeats_no_step_and_ends_exactly_as_an_unbroken_one(bars, steps_taken, name, stop):
     expected = osda.create(name, **QUICK).fit(**bars).predict_proba(bars["X_target"])
@@ -197,10 +180,9 @@ np.savez(sys.argv[2], drawn=drawn, state=np.concatenate([values.numpy().ravel() 
 """
 
 
-def test_two_processes_train_on_different_rows_and_stay_equal(bars, tmp_path):
+def test_two_processes_train_on_different_rows_and_stay_equal(bars, tmp_path, free_port):
     np.savez(tmp_path / "bars.npz", **bars)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1]), "WORLD_SIZE": "2"}
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port, "WORLD_SIZE": "2"}
     workers = [
         subprocess.Popen(
             [sys.executable, "-c", WORKER, tmp_path / "bars.npz", tmp_path / f"{rank}.npz", rank],
