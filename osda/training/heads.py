@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 
 class Dropout(nn.Dropout):
@@ -39,6 +40,36 @@ class Classifier(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         logits: Tensor = self.output(self.features(x))
         return logits
+
+
+class Residual(nn.Module):
+    """Adds a hidden layer's correction to its input, and starts as the identity.
+
+    On frozen features, a loss between rows has a gradient only if such a layer comes before it.
+    """
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.hidden, self.output = nn.Linear(width, hidden), nn.Linear(hidden, width, bias=False)
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addmm(x, self.hidden(x).relu(), self.output.weight.T)
+
+
+class CosineHead(nn.Module):
+    """Each logit is the cosine between a row and a learned prototype, over ``temperature``."""
+
+    def __init__(self, width: int, n_outputs: int, temperature: float) -> None:
+        super().__init__()
+        self.weight, self.temperature = nn.Parameter(normalize(torch.randn(n_outputs, width))), temperature
+
+    @property
+    def prototypes(self) -> Tensor:
+        return normalize(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return normalize(x) @ self.prototypes.T / self.temperature
 
 
 def split_unknown(logits: Tensor) -> tuple[Tensor, Tensor]:

@@ -33,6 +33,15 @@ class Replicas:
         """The main process's value."""
         return value if self.count == 1 else merged({0: value} if is_main_process() else {})[0]
 
+    def gathered(self, batch: Tensor) -> Tensor:
+        """The batches of all processes, which are of one size, end to end."""
+        if self.count == 1:
+            return batch
+        from accelerate.utils import gather
+
+        whole: Tensor = gather(batch.detach().contiguous())
+        return whole
+
     @torch.no_grad()
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by its mean over the processes, in one message."""

@@ -15,6 +15,7 @@ from osda.core.devices import choose_device, fast_dtype
 from osda.core.errors import InputError, note
 from osda.core.progress import progress
 from osda.data.images import ImageSet
+from osda.training.bank import MemoryBank
 from osda.training.batches import Batches
 from osda.training.checkpoints import Checkpoints
 from osda.training.inputs import ImageInput, ImageRows, Rows, TensorRows, plain_batches
@@ -109,6 +110,10 @@ class Trainer:
         self._modules.append(module)
         return module
 
+    def memory(self, values: Tensor) -> MemoryBank:
+        """A bank that starts with these vectors, one for each row."""
+        return self.add(MemoryBank(values, self.replicas))
+
     def batches(
         self, X: Any, *columns: Array | Tensor, size: int | None = None, views: int = 1, weights: Array | None = None
     ) -> Batches:
@@ -130,7 +135,8 @@ class Trainer:
         with self._training(frozen), _scheduling(updates) as set_rates, progress(name, steps) as advance:
             first = self._resume(states, steps, name)
             weights = [update.weights for update in updates]
-            statistics = [buffer for buffer in self._modules.buffers() if buffer.is_floating_point()]
+            unshared = nn.ModuleList(module for module in self._modules if not isinstance(module, MemoryBank))
+            statistics = [buffer for buffer in unshared.buffers() if buffer.is_floating_point()]
             advance(first)
             for step in range(first, steps):
                 # Seeding each step makes it the same whether or not the steps before it ran in this process.
