@@ -61,6 +61,9 @@ class GraphAnchors(OpenSetEstimator):
         check_is_fitted(self)
         return np.concatenate([unit(self.scorer_.embedding(rows)) for rows in self._read_chunks(X)])
 
+    def _comparable_features(self, X: Any) -> Array:
+        return self.adapted_features(X)
+
     def _fit(self, data: TrainingData) -> None:
         if data.n_classes > MOST_CLASSES:
             raise InputError(

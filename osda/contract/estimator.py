@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from osda.contract.features import FeatureSpace
 from osda.contract.scores import Decisions, Scores
 from osda.contract.settings import check_settings
+from osda.contract.suggestions import comparable, most_telling, pool_of
 from osda.contract.training_data import UNLABELLED, CodedLabels, TrainingData, code_labels
 from osda.core.arrays import Array, chunks
 from osda.core.disclosure import has_small_class, without_lone_values
@@ -138,6 +139,19 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
             raise InputError("The threshold must be a number, not NaN.")
         parts = [Decisions.of(scores, self.labels_, cut, self.score_scale_) for scores in self._score_chunks(X)]
         return Decisions.concatenate(parts)
+
+    def suggest(self, X_target: Any, n: int = 20) -> Array:
+        """The numbers of the ``n`` rows that are most worth labelling, the best first. Labelled rows are left out."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise InputError(f"n is how many rows to suggest, a whole number from 0, and not {n!r}.")
+        numbers, rows = pool_of(X_target, n)
+        probabilities = self.predict_proba(rows)
+        points = probabilities if self.raw_input else self._comparable_features(rows)
+        return numbers[most_telling(points, probabilities, np.zeros(len(numbers), bool), n)]
+
+    def _comparable_features(self, X: Any) -> Array:
+        """Rows in a space where near ones are likely to be of one class."""
+        return comparable(np.concatenate(list(self._read_chunks(X))))
 
     def _training_data(self, X: Any, y: Any, X_target: Any, y_target: Any) -> TrainingData:
         for name in self._export_state():

@@ -23,8 +23,15 @@ class OpenSetPipeline(pipeline.Pipeline):
         return self.decide(X).unknown_score
 
     def decide(self, X: Any, threshold: float | None = None) -> Decisions:
-        decisions: Decisions = self[-1].decide(self[:-1].transform(X) if len(self) > 1 else X, threshold)
+        decisions: Decisions = self[-1].decide(self._transformed(X), threshold)
         return decisions
+
+    def suggest(self, X_target: Any, n: int = 20) -> Array:
+        rows: Array = self[-1].suggest(self._transformed(X_target), n)
+        return rows
+
+    def _transformed(self, X: Any) -> Any:
+        return self[:-1].transform(X) if len(self) > 1 else X
 
     def __getattr__(self, name: str) -> Any:
         if name in _FORWARDED:
