@@ -15,6 +15,7 @@ from osda.core.storage.atomic import replacing, write_file
 from osda.core.storage.outputs import Outputs
 from osda.core.version import __version__
 from osda.data.predictions import write_predictions
+from osda.model.batches.history import describe_batch
 from osda.model.model import Model
 
 
@@ -43,6 +44,7 @@ class Run:
             "counts": {str(label): int(counts.get(label, 0)) for label in method.labels_},
             "source": _describe(self.source) | {"is_stand_in": self.model.statistics is not None},
             "target": _describe(self.target) | {"labelled_ids": self.labelled_ids},
+            "batches": [describe_batch(self.target.dataset.name, self.predictions, method.labels_)],
             "columns": self.model.options.describe(),
             "preprocessing": self.model.encoder.describe(),
             "settings": method.get_params(deep=False),

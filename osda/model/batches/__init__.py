@@ -1,0 +1,1 @@
+"""What an adapted model carries from one batch of data to the next."""
