@@ -22,7 +22,7 @@ def test_long_ids_keep_the_baseline_small_and_apart(task, tmp_path):
     kept = baseline.Baseline.read(tmp_path / "report-baseline.npz")
     assert kept.id.itemsize <= 256
     backwards = pd.DataFrame({"id": ids[::-1]})
-    scores = kept.beside(backwards, sorted(set(task.y)), "unknown")["unknown_score"]
+    scores = kept.beside(backwards, sorted(set(task.y)))["unknown_score"]
     assert scores.sort_index().tolist() == kept.unknown_score[::-1].tolist()
 
 

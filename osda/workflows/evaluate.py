@@ -20,7 +20,7 @@ from osda.data.loader import read
 from osda.data.predictions import read_predictions
 from osda.data.truth import labels_for
 from osda.evaluation.metrics import Evaluation, evaluate
-from osda.evaluation.report.baseline import Baseline
+from osda.evaluation.report.baseline import Baseline, Comparison
 
 
 def evaluate_run(
@@ -95,20 +95,17 @@ def _true_labels(ids: Array, truth: Dataset, known: Sequence[Any], class_numbers
 
 def _score_baseline(
     folder: Path, summary: dict[str, Any], predictions: pd.DataFrame, score: Callable[[pd.DataFrame], Evaluation]
-) -> tuple[Baseline, Evaluation] | None:
+) -> Comparison | None:
     if run_folder.BASELINE not in summary["files"]:
         return None
     try:
-        baseline = Baseline.read(folder / run_folder.BASELINE)
-        return baseline, score(baseline.beside(predictions, summary["known_classes"], summary["unknown_label"]))
+        return Baseline.read(folder / run_folder.BASELINE).compare(predictions, summary, score)
     except (OSError, EOFError, ValueError, zipfile.BadZipFile) as error:
         warn(f"The report lacks the source-only baseline, as {folder / run_folder.BASELINE} cannot be scored: {error}")
         return None
 
 
-def _add_to_report(
-    outputs: Outputs, summary: dict[str, Any], result: Evaluation, compared: tuple[Baseline, Evaluation] | None
-) -> None:
+def _add_to_report(outputs: Outputs, summary: dict[str, Any], result: Evaluation, compared: Comparison | None) -> None:
     from osda.evaluation.report.page import with_scores
 
     path = outputs.folder / run_folder.REPORT

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from osda.core.errors import InputError
 from osda.evaluation.metrics import TITLES, Evaluation
 from osda.evaluation.report import scores
-from osda.evaluation.report.baseline import Baseline
+from osda.evaluation.report.baseline import CUTS, Comparison
 from osda.evaluation.report.exhibits import Exhibits
 from osda.evaluation.report.maps import draw_maps
 from osda.evaluation.report.piles import class_piles, unknown_piles
@@ -44,22 +44,19 @@ def render(subject: Subject, summary: dict[str, Any]) -> bytes:
     )
 
 
-def with_scores(
-    page: bytes, summary: dict[str, Any], result: Evaluation, compared: tuple[Baseline, Evaluation] | None
-) -> bytes:
+def with_scores(page: bytes, summary: dict[str, Any], result: Evaluation, compared: Comparison | None) -> bytes:
     """The page with these scores in the place of any earlier ones."""
     before, start, rest = page.partition(_SCORES_START)
     _, end, after = rest.partition(_SCORES_END)
     if not end:
         raise InputError("it is no longer the page that osda wrote.")
-    baseline, baseline_result = compared or (None, None)
     section = _render(
         "scores.html",
         summary=summary,
         titles=TITLES,
         result=result,
-        baseline=baseline,
-        baseline_result=baseline_result,
+        compared=compared,
+        cuts=CUTS,
         confusion=scores.Confusion.of(result),
         curve_points=scores.curve_points,
         operating_point=scores.operating_point,

@@ -1,6 +1,7 @@
 """A run as the parts of the report see it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +19,17 @@ from osda.model.model import Model
 
 @dataclass(frozen=True)
 class Subject:
-    """``answers`` has the columns of ``predictions.csv``, and a row per row of ``target``."""
+    """``answers`` has the columns of ``predictions.csv``, and a row per row of ``target``.
+
+    ``review`` holds the rows of ``review.csv``, indexed by their place in ``predictions.csv``.
+    """
 
     model: Model
     source: Encoded
     target: Encoded
     answers: pd.DataFrame
+    review: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["reason"]))
+    labelled_ids: Sequence[str] = field(default=(), kw_only=True)
 
     @property
     def method(self) -> OpenSetEstimator:
@@ -58,6 +64,11 @@ class Subject:
         """The group of each target row, or -1."""
         groups: Array = self.answers["group"].to_numpy(int, na_value=-1)
         return groups
+
+    @cached_property
+    def given(self) -> Array:
+        """The target rows that the user labelled. Each has that label as its answer."""
+        return np.flatnonzero(self.answers["id"].isin(self.labelled_ids))
 
     @property
     def has_features(self) -> bool:

@@ -5,6 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import osda
 from osda.testing import make_task
@@ -28,18 +31,49 @@ def tables(run):
     return [rows(table) for table in section(read_report(run), "scores").iter("table")]
 
 
-def test_evaluating_adds_the_scores_beside_those_of_softmax(run):
+def plain_hos(X, y, X_target, truth):
+    """scikit-learn's logistic regression, in points, at each of the usual cuts."""
+    fitted = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y)
+    sureness, nearest = fitted.predict_proba(X_target).max(axis=1), fitted.predict(X_target).astype(str)
+    answers = (np.where(sureness >= cut, nearest, "unknown") for cut in (0.5, 0.7, 0.9, 0.99))
+    return [100 * osda.evaluate(truth, each, fitted.classes_).hos for each in answers]
+
+
+def test_evaluating_adds_the_scores_beside_those_of_logistic_regression(run):
     assert section(read_report(run), "scores") is None
     result = evaluate(run)
     task = make_task(shift=1.2)
-    softmax = osda.create("softmax", source_unknown=task.source_unknown).fit(task.X, task.y)
-    baseline = osda.evaluate(task.y_true, softmax.predict(task.X_target), softmax.classes_)
+    known = ~np.isin(task.y, task.source_unknown)
+    plain = max(plain_hos(task.X[known], task.y[known], task.X_target, task.y_true))
     metrics, _, confusion, *_ = tables(run)
-    assert metrics[1][1:3] == [f"{100 * result.hos:.1f}", f"{100 * baseline.hos:.1f}"] and result.hos != baseline.hos
+    assert metrics[1][1] == f"{100 * result.hos:.1f}" != metrics[1][2]
+    assert float(metrics[1][2]) == pytest.approx(plain, abs=1)
     assert [[int(cell or 0) for cell in row[1:]] for row in confusion[1:]] == result.confusion
 
     x, y = np.array([pair.split(",") for pair in read_report(run).findall(".//polyline")[1].get("points").split()]).T
     assert np.trapezoid(1 - y.astype(float), x.astype(float)) == pytest.approx(result.oscr, abs=0.005)
+
+
+@pytest.mark.parametrize(("n_known", "strength"), [(5, 0.55), (2, 1.0)], ids=["all less sure", "two classes"])
+def test_the_baseline_is_not_sunk_by_one_cut(tmp_path, n_known, strength):
+    rng, y, truth = np.random.default_rng(1), np.arange(300) % n_known, np.arange(280) % (n_known + 2)
+    X = 9 * np.eye(12)[y] + rng.normal(size=(300, 12))
+    X_target = 9 * strength * np.eye(12)[truth] + rng.normal(size=(280, 12))
+    osda.adapt((X, y), X_target, method="osnn", out=tmp_path)
+    osda.evaluate_run(tmp_path, (X_target, truth))
+    plain = plain_hos(X, y, X_target, truth)
+    assert min(plain) < 10 and max(plain) > 85
+    assert float(tables(tmp_path)[0][1][2]) == pytest.approx(max(plain), abs=1)
+
+
+def test_the_baseline_learns_a_class_that_the_user_named(task, tmp_path):
+    named = np.flatnonzero(task.y_true == "new1")[:8]
+    osda.adapt(
+        (task.X, task.y), task.X_target, target_labels=pd.DataFrame({"id": named, "label": "new1"}), out=tmp_path
+    )
+    classes = np.array(osda.load(tmp_path / "model.osda").method.classes_)
+    with np.load(tmp_path / "report-baseline.npz") as kept:
+        assert np.mean(classes[kept["nearest"]][task.y_true == "new1"] == "new1") > 0.9
 
 
 def test_a_second_evaluation_takes_the_place_of_the_first(run):
