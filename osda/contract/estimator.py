@@ -10,14 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from osda.contract.features import FeatureSpace
+from osda.contract.given_labels import GivenLabels, row_digests
 from osda.contract.scores import Decisions, Scores
 from osda.contract.settings import check_settings
 from osda.contract.suggestions import comparable, most_telling, pool_of
-from osda.contract.training_data import UNLABELLED, CodedLabels, TrainingData, code_labels
+from osda.contract.training_data import UNLABELLED, CodedLabels, TrainingData, code_labels, one_per_row
 from osda.core.arrays import Array, chunks
 from osda.core.disclosure import has_small_class, without_lone_values
-from osda.core.errors import InputError
-from osda.core.labels import append_labels
+from osda.core.errors import InputError, listing, warn
+from osda.core.labels import append_labels, match
 
 T = TypeVar("T")
 
@@ -65,6 +66,8 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         The rise in unknown score that multiplies the odds of unknown by e, for a method that has no probability of it.
     unknown_share_ : float
         Adapters only: the estimated share of the target that is unknown. Unless ``_fit`` sets it, the share rejected.
+    given_labels_ : GivenLabels
+        Only after a fit with ``y_target``: a digest of each labelled row, by which it keeps its label.
     keeps_source_rows : bool
         Whether the state gives source rows away: by the method's nature, by a method among its settings or, after a
         fit, because a class had under three distinct rows.
@@ -101,20 +104,29 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         """Learn from the labelled source ``X``, ``y`` and the unlabelled ``X_target``.
 
         ``y_target`` labels a few target rows and is ``None`` or NaN for the rest. A name that the source
-        lacks becomes a known class.
+        lacks becomes a known class. A labelled row has that label as its answer from then on, at any threshold.
         """
         data = self._training_data(X, y, X_target, y_target)
         self._fit_data(data)
+        self._remember_labels(X_target, data.y_target)
         if self.needs_target and not hasattr(self, "unknown_share_"):
-            self.unknown_share_ = self._share_rejected(data.X_target)
+            self.unknown_share_ = self._share_rejected(data.X_target, data.y_target)
         return self
 
     def fit_decide(self, X: Any, y: Any, X_target: Any, y_target: Any = None) -> Decisions:
-        """``fit``, then ``decide`` for the target, which is scored only once."""
-        if type(self).fit is not OpenSetEstimator.fit:
-            return self.fit(X, y, X_target=X_target, y_target=y_target).decide(X_target)
-        self._fit_data(self._training_data(X, y, X_target, y_target))
-        decisions = self.decide(X_target)
+        """``fit``, then ``decide`` for the target, which is scored only once.
+
+        Unlike ``decide``, it can tell equal rows apart, so each of them keeps the label that it was given.
+        """
+        if type(self).fit is OpenSetEstimator.fit:
+            data = self._training_data(X, y, X_target, y_target)
+            self._fit_data(data)
+            self._remember_labels(X_target, data.y_target)
+            del data  # it may hold a copy of the target
+        else:
+            self.fit(X, y, X_target=X_target, y_target=y_target)
+        outvoted = vars(self).pop("_outvoted", None)
+        decisions = self._decide(X_target, self.threshold_, outvoted) if outvoted else self.decide(X_target)
         if self.needs_target and not hasattr(self, "unknown_share_"):
             self.unknown_share_ = float(np.mean(decisions.unknown_score > self.threshold_))
         return decisions
@@ -137,8 +149,26 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         cut = self.threshold_ if threshold is None else threshold
         if np.isnan(cut):
             raise InputError("The threshold must be a number, not NaN.")
-        parts = [Decisions.of(scores, self.labels_, cut, self.score_scale_) for scores in self._score_chunks(X)]
-        return Decisions.concatenate(parts)
+        return self._decide(X, cut, {})
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are answered rightly. For a row of a class outside ``classes_``, that is unknown."""
+        predicted = match(self.predict(X), self.classes_)
+        true = match(one_per_row(y, len(predicted), "y", "X"), self.classes_)
+        return float(np.average(predicted == true, weights=sample_weight))
+
+    def labels_given_to(self, X: Any) -> Array:
+        """The label that the user gave each row, in this fit or one that it keeps the labels of, or ``None``."""
+        check_is_fitted(self)
+        codes = np.concatenate([self._given_codes(rows) for rows in self._read_chunks(X)])
+        labels: Array = np.array([*self.labels_.tolist(), None], dtype=object)[codes]
+        return labels
+
+    def keep_labels_of(self, earlier: "OpenSetEstimator") -> None:
+        """After a fit, also honour the labels given to a method that read the same features. This fit's own win."""
+        check_is_fitted(self)
+        if (kept := getattr(earlier, "given_labels_", None)) is not None:
+            self.given_labels_: GivenLabels = getattr(self, "given_labels_", kept).over(kept)
 
     def suggest(self, X_target: Any, n: int = 20) -> Array:
         """The numbers of the ``n`` rows that are most worth labelling, the best first. Labelled rows are left out."""
@@ -147,14 +177,14 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         numbers, rows = pool_of(X_target, n)
         probabilities = self.predict_proba(rows)
         points = probabilities if self.raw_input else self._comparable_features(rows)
-        return numbers[most_telling(points, probabilities, np.zeros(len(numbers), bool), n)]
+        return numbers[most_telling(points, probabilities, np.not_equal(self.labels_given_to(rows), None), n)]
 
     def _comparable_features(self, X: Any) -> Array:
         """Rows in a space where near ones are likely to be of one class."""
         return comparable(np.concatenate(list(self._read_chunks(X))))
 
     def _training_data(self, X: Any, y: Any, X_target: Any, y_target: Any) -> TrainingData:
-        for name in self._export_state():
+        for name in [*self._export_state(), "_outvoted"]:
             self.__dict__.pop(name, None)
         check_settings(self)
         rng = np.random.default_rng(self.random_state)
@@ -202,10 +232,28 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         self._fit(data)
         self.threshold_ = float(self.threshold_ if self.threshold is None else self.threshold)
 
-    def _share_rejected(self, rows: Array) -> float:
+    def _remember_labels(self, X_target: Any, codes: Array) -> None:
+        if not len(told := np.flatnonzero(codes != UNLABELLED)):
+            return
+        parts = self._placed_chunks(X_target)
+        digests = np.concatenate([row_digests(rows, np.flatnonzero(codes[at] != UNLABELLED)) for at, rows in parts])
+        self.given_labels_ = given = GivenLabels.of(digests, codes[told], self.labels_)
+        if len(outvoted := told[given.labels[np.searchsorted(given.digests, digests)] != self.labels_[codes[told]]]):
+            self._outvoted = dict(zip(outvoted.tolist(), codes[outvoted].tolist(), strict=True))
+            warn(
+                f"The target's rows {listing(outvoted)} (counted from 0) have the same features as rows with another "
+                "label. A run's predictions.csv keeps each label, but predict gives all such rows the commonest."
+            )
+
+    def _given_codes(self, rows: Any) -> Array:
+        given = getattr(self, "given_labels_", None)
+        return np.full(len(rows), UNLABELLED) if given is None else given.codes(rows, self.classes_)
+
+    def _share_rejected(self, rows: Array, codes: Array) -> float:
         parts = (rows[chunk] for chunk in chunks(len(rows), _ROWS_AT_ONCE))
-        scores = (self._score(part if self.raw_input else part.astype(np.float64)).unknown for part in parts)
-        return float(sum(np.sum(score > self.threshold_) for score in scores) / len(rows))
+        scores = [self._score(part if self.raw_input else part.astype(np.float64)).unknown for part in parts]
+        is_rejected = np.concatenate(scores) > self.threshold_
+        return float(np.mean(np.where(codes == UNLABELLED, is_rejected, codes == len(self.classes_))))
 
     def _read_training_rows(self, X: Any, X_target: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         """The source and the target as ``_fit`` takes them. A method with ``raw_input`` overrides this."""
@@ -224,7 +272,27 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
 
     def _score_chunks(self, X: Any) -> Iterator[Scores]:
         check_is_fitted(self)
-        return map(self._score, self._read_chunks(X))
+        return self._answer_chunks(X, self.threshold_, {})
+
+    def _placed_chunks(self, X: Any) -> Iterator[tuple[slice, Any]]:
+        start = 0
+        for rows in self._read_chunks(X):
+            yield slice(start, start := start + len(rows)), rows
+
+    def _answer_chunks(self, X: Any, cut: float, codes_by_place: dict[int, int]) -> Iterator[Scores]:
+        """The method's scores, overruled where the user has labelled a row."""
+        if not hasattr(self, "given_labels_"):
+            yield from map(self._score, self._read_chunks(X))
+            return
+        for at, rows in self._placed_chunks(X):
+            codes = self._given_codes(rows)
+            for place in codes_by_place and codes_by_place.keys() & range(at.start, at.stop):
+                codes[place - at.start] = codes_by_place[place]
+            yield self._score(rows).with_given(codes, cut, self.score_scale_)
+
+    def _decide(self, X: Any, cut: float, codes_by_place: dict[int, int]) -> Decisions:
+        parts = self._answer_chunks(X, cut, codes_by_place)
+        return Decisions.concatenate([Decisions.of(scores, self.labels_, cut, self.score_scale_) for scores in parts])
 
     def _export_state(self) -> dict[str, Any]:
         """The learned state, in the plain values that ``osda.core.storage.state`` can store."""

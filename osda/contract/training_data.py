@@ -81,7 +81,7 @@ def code_labels(
     y: Any, y_target: Any, n_source: int, n_target: int, source_unknown: Sequence[Any] | None, unknown_label: Any
 ) -> CodedLabels:
     """Find the known classes, and give each source and target row its code."""
-    y = _one_per_row(y, n_source, "y", "X")
+    y = one_per_row(y, n_source, "y", "X")
     missing = is_missing(y)
     if missing.any() and not missing.all():
         warn(f"{missing.sum():,} source rows have no label and are left out.")
@@ -99,7 +99,7 @@ def code_labels(
 
     target_codes = np.full(n_target, UNLABELLED)
     if y_target is not None:
-        y_target = _one_per_row(y_target, n_target, "y_target", "X_target")
+        y_target = one_per_row(y_target, n_target, "y_target", "X_target")
         unlabelled = is_missing(y_target)
         if not unlabelled.any():  # scikit-learn's convention, for arrays that cannot hold None
             unlabelled = match(y_target, [unknown_label]) == 0
@@ -114,7 +114,7 @@ def _codes(labels: Array, classes: Array) -> Array:
     return np.where(positions < 0, len(classes), positions)
 
 
-def _one_per_row(labels: Any, n_rows: int, name: str, rows_name: str) -> Array:
+def one_per_row(labels: Any, n_rows: int, name: str, rows_name: str) -> Array:
     if labels is None:
         raise InputError("This method requires y to be passed, but the target y is None: give each source row a label.")
     column = as_labels(labels)

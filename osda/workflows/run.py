@@ -1,6 +1,7 @@
 """The outcome of one adaptation, and how it is written to a folder."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -15,6 +16,7 @@ from osda.core.storage.atomic import replacing, write_file
 from osda.core.storage.outputs import Outputs
 from osda.core.version import __version__
 from osda.data.predictions import write_predictions
+from osda.data.review import draw_review, review_bytes
 from osda.model.batches.history import describe_batch
 from osda.model.model import Model
 
@@ -29,6 +31,12 @@ class Run:
     predictions: pd.DataFrame
     labelled_ids: list[str]
     warnings: list[str]
+
+    @cached_property
+    def review(self) -> pd.DataFrame:
+        """The rows of ``review.csv``, indexed by their places in ``predictions``."""
+        answers = self.predictions.iloc[self.target.positions]
+        return draw_review(self.model.method, self.target.X, answers, self.labelled_ids)
 
     def summary(self) -> dict[str, Any]:
         method = self.model.method
@@ -56,12 +64,14 @@ class Run:
     def write(self, outputs: Outputs, report: bool) -> None:
         summary = self.summary()
         with alone(), collecting_warnings() as warnings:
+            review = review_bytes(self.review)
             report_files = self._report_files(summary) if report else {}
         with run_folder.writing_run(outputs, summary | {"warnings": [*self.warnings, *warnings]}) as draft:
             with replacing(draft / run_folder.PREDICTIONS) as file:
                 write_predictions(self.predictions, file)
             with replacing(draft / run_folder.MODEL) as file:
                 self.model.write_to(file)
+            write_file(draft / run_folder.REVIEW, review)
             for name, content in report_files.items():
                 write_file(draft / name, content)
 
@@ -70,7 +80,8 @@ class Run:
         from osda.evaluation.report.page import render
         from osda.evaluation.report.subject import Subject
 
-        subject = Subject(self.model, self.source, self.target, self.predictions.iloc[self.target.positions])
+        answers = self.predictions.iloc[self.target.positions]
+        subject = Subject(self.model, self.source, self.target, answers, self.review, labelled_ids=self.labelled_ids)
         files = {}
         try:
             files[run_folder.REPORT] = render(subject, summary)

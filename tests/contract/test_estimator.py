@@ -123,6 +123,7 @@ def test_a_method_that_rejects_nothing_or_everything_breaks_the_contract(name, t
 def test_adapt_scores_the_target_once(task, tmp_path, monkeypatch):
     scored, score = [], osda.ATI._score
     monkeypatch.setattr(osda.ATI, "_score", lambda self, X: scored.append(len(X)) or score(self, X))
+    monkeypatch.setattr(osda.ATI, "suggest", lambda self, X, n: np.arange(n))  # it scores a bounded sample
     method = osda.adapt((task.X, task.y), task.X_target, method="ati", out=tmp_path, report=False).method
     assert scored == [len(task.X_target)]
     assert method.unknown_share_ == osda.ATI().fit(task.X, task.y, task.X_target).unknown_share_ > 0.3

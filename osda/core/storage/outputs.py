@@ -89,6 +89,14 @@ class Outputs:
         if added := sorted(new - receipts):
             self._record(b"\n" + b"\n".join(added))  # a line that a kill cut short does not spoil the next
 
+    def is_unchanged(self, name: str) -> bool:
+        """Whether the file is as osda wrote it."""
+        return self._present(name) in self._receipts()
+
+    def is_free(self, name: str) -> bool:
+        """Whether a file can take this name with nothing lost, and no need of ``force``."""
+        return not self._path(name).exists() or (self.is_unchanged(name) and not self._is_input(name))
+
     def replacing(self, name: str) -> AbstractContextManager[BinaryIO]:
         return replacing(self.folder / name, lambda draft: self.admit({name: file_digest(draft)}))
 

@@ -17,6 +17,7 @@ RECORDS: dict[str, tuple[str, int]] = {
     "FourierFeatures": ("osda_adapters.fourier:FourierFeatures", 2),
     "Genes": ("osda.data.genes:Genes", 1),
     "GivenClassifier": ("osda.recognizers.neural.scores.classifiers:GivenClassifier", 1),
+    "GivenLabels": ("osda.contract.given_labels:GivenLabels", 1),
     "ImageEncoder": ("osda.backbones.encoders:ImageEncoder", 1),
     "IsolationTrees": ("osda.recognizers.neural.scores.detectors:IsolationTrees", 1),
     "KernelMachines": ("osda.recognizers.parts.one_vs_rest:KernelSVMs", 1),

@@ -1,23 +1,25 @@
 """A run folder changes from one whole run to the next, and its other files are never touched."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
 from osda.core.digests import file_digest
-from osda.core.errors import InputError
+from osda.core.errors import InputError, note
 from osda.core.storage.atomic import write_file
 from osda.core.storage.outputs import Outputs
 
 FORMAT_VERSION = 1
 
 PREDICTIONS, SUMMARY, MODEL, REPORT = "predictions.csv", "summary.json", "model.osda", "report.html"
-BASELINE = "report-baseline.npz"
+BASELINE, REVIEW = "report-baseline.npz", "review.csv"
 
 # The summary moves last: while it is still in the ready folder, the move is unfinished.
 _FILES = (PREDICTIONS, MODEL, REPORT, BASELINE, SUMMARY)
@@ -47,6 +49,7 @@ def writing_run(outputs: Outputs, summary: dict[str, Any]) -> Iterator[Path]:
     with _draft_in(folder) as draft:
         _finish_move(Outputs(folder))
         yield draft
+        _spare_filled_reviews(outputs, draft)
         files = sorted([SUMMARY, *(file.name for file in draft.iterdir())])
         content = {"osda_run_format": FORMAT_VERSION, **summary, "files": files}
         write_file(draft / SUMMARY, f"{json.dumps(content, indent=2, default=_plain)}\n".encode())
@@ -74,6 +77,11 @@ def replace_file(outputs: Outputs, name: str, content: bytes) -> None:
         write_file(draft / name, content)
         outputs.admit({name: file_digest(draft / name)})
         (draft / name).replace(outputs.folder / name)
+
+
+def review_name(summary: dict[str, Any]) -> str | None:
+    """The file that holds this run's review. Runs of 0.1.0 have none."""
+    return next((name for name in summary["files"] if re.fullmatch(r"review(-\d+)?\.csv", name)), None)
 
 
 def holds_run(folder: Path) -> bool:
@@ -113,8 +121,21 @@ def _lock(folder: Path) -> BaseFileLock:
     return FileLock(folder.resolve() / _LOCK, is_singleton=True)
 
 
+def _spare_filled_reviews(outputs: Outputs, draft: Path) -> None:
+    """A filled review is the user's work. It stays where it is, even under ``force``, and the new one is numbered."""
+    name = next(filter(outputs.is_free, chain([REVIEW], (f"review-{number}.csv" for number in count(2)))))
+    if name != REVIEW and (draft / REVIEW).exists():
+        (draft / REVIEW).rename(draft / name)
+        note(f"{outputs.folder / REVIEW} is left as it is. This run's rows to label are in {name}.")
+
+
+def _names_in(draft: Path) -> list[str]:
+    """The files that the draft replaces or deletes, in the order of the move."""
+    return [*(file.name for file in draft.glob("review*.csv")), *_FILES]
+
+
 def _digests_in(draft: Path) -> dict[str, bytes | None]:
-    return {name: file_digest(draft / name) if (draft / name).exists() else None for name in _FILES}
+    return {name: file_digest(draft / name) if (draft / name).exists() else None for name in _names_in(draft)}
 
 
 def _finish_move(outputs: Outputs) -> None:
@@ -123,7 +144,7 @@ def _finish_move(outputs: Outputs) -> None:
         return
     if new := _summary_in(ready):
         outputs.admit(_digests_in(ready))  # after a kill, the earlier run's files may have been edited
-        for name in _FILES:
+        for name in _names_in(ready):
             if name not in new["files"]:
                 (folder / name).unlink(missing_ok=True)
             elif (ready / name).exists():
