@@ -22,9 +22,14 @@ def adapt(
     finetune: options.Finetune = False,
     known: options.Known = None,
     source_unknown: options.SourceUnknown = None,
-    target_labels: Annotated[Path | None, Option(metavar="FILE", help="Ids and labels of a few target items.")] = None,
+    target_labels: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Ids and labels of some target items, such as a filled review.csv. Repeatable."),
+    ] = None,
     threshold: options.Threshold = None,
     no_report: Annotated[bool, Option("--no-report", help="Skip report.html.")] = False,
+    join: options.Join = False,
+    sort_into: options.SortInto = None,
     label_column: options.LabelColumn = None,
     id_column: options.IdColumn = None,
     text_column: options.TextColumn = None,
@@ -51,6 +56,9 @@ def _print_summary(out: Path) -> None:
     from osda.core.storage.run_folder import read_summary
 
     summary = read_summary(out)
+    if trust := summary["trust"]:
+        print(f"Trust: {trust['level']}", *(f"- {reason}" for reason in trust["reasons"]), sep="\n")
+        print(f"Next: {trust['advice']}\n")
     print_table([("label", "items"), *((label, f"{count:,}") for label, count in summary["counts"].items())])
     interval = summary["unknown_share_interval"]
     bounds = f" ({percent(interval[0])}% to {percent(interval[1])}%)" if interval else ""

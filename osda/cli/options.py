@@ -42,6 +42,12 @@ Layer = Annotated[
 Seed = Annotated[int | None, Option(metavar="N", min=0, help="The random seed. [default: 0]")]
 Device = Annotated[str | None, Option(metavar="D", help="cpu, cuda, cuda:1 or mps. [default: the fastest]")]
 OutFile = Annotated[Path, Option(metavar="FILE", help="The file to write.")]
+Join = Annotated[
+    bool, Option("--join", help="Write a copy of your table or AnnData, with the answers as columns named osda_...")
+]
+SortInto = Annotated[
+    Path | None, Option(metavar="DIR", help="Copy the images into a folder for each label and each group.")
+]
 Force = Annotated[bool, Option("--force", help="Replace files that osda did not write, or that have changed since.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -1,18 +1,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 import osda
 from osda.cli import options
-from osda.core.processes import check_for_all, is_main_process
-from osda.core.storage.outputs import OutputFile
+from osda.core.errors import InputError
+from osda.core.processes import is_main_process
 
 
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model.osda file.")],
     data: Annotated[Path, Argument(metavar="DATA", help="Items of the kind that the model was fitted on.")],
-    out: options.OutFile,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The file to write: .csv, .tsv, .parquet, .xlsx, .jsonl or .h5ad.")
+    ] = None,
+    join: options.Join = False,
+    sort_into: options.SortInto = None,
     threshold: options.Threshold = None,
     label_column: options.LabelColumn = None,
     id_column: options.IdColumn = None,
@@ -22,16 +26,12 @@ def predict(
     force: options.Force = False,
 ) -> None:
     """Label more data with a saved model."""
-    keywords = options.as_keywords(locals(), "model", "out", "force")
-    output = OutputFile(out, [".csv", ".txt", ""], [model, model / "model.osda", data], force)
-    check_for_all(output.check_file)
+    keywords = options.as_keywords(locals(), "model")
+    if out is None and (join or sort_into is None):
+        raise InputError("Name the file to write with --out FILE.")
     loaded = osda.load(model)
     predictions = loaded.predict(**keywords)
     if not is_main_process():
         return
-    from osda.data.predictions import write_predictions
-
-    with output.writing() as file:
-        write_predictions(predictions, file)
     n_unknown = (predictions["label"] == loaded.method.unknown_label_).sum()
-    print(f"{n_unknown:,} of {len(predictions):,} items are unknown. Wrote {out}")
+    print(f"{n_unknown:,} of {len(predictions):,} items are unknown. Wrote {out or sort_into}")

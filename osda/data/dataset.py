@@ -1,6 +1,6 @@
 """Items with their ids and labels, as the loader hands them on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -60,6 +60,26 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
+class Placement:
+    """Where a table lies in its file, so that columns can be added to it. Rows are numbered from 1.
+
+    Attributes
+    ----------
+    names
+        One for every column of the grid, blank ones too.
+    sheet, dialect, decimal
+        The sheet of a workbook; or the arguments of ``csv.reader`` and the decimal mark of a text file.
+    """
+
+    header: int
+    names: list[str]
+    rows: Array
+    sheet: str = ""
+    dialect: dict[str, Any] = field(default_factory=dict)
+    decimal: str = "."
+
+
+@dataclass(frozen=True)
 class Dataset:
     """One domain.
 
@@ -83,6 +103,8 @@ class Dataset:
         The id column that the user named, if a source lacks it. The target then has to have it.
     other_form
         For a table that names images, the images if these items are its columns, and the other way round.
+    placement
+        For a text file or a workbook, where the table lies in it.
     """
 
     name: str
@@ -96,6 +118,7 @@ class Dataset:
     other_domains: tuple[str, ...] = ()
     absent_id_column: str | None = None
     other_form: "Dataset | None" = None
+    placement: Placement | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

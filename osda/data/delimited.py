@@ -13,6 +13,7 @@ import pandas as pd
 
 from osda.core.errors import InputError, note
 from osda.data.columns import column_key, has_usual_name
+from osda.data.dataset import Placement
 from osda.data.grids import HEAD_ROWS, find_header, without_blanks, without_footer
 from osda.data.text_files import open_text
 
@@ -31,12 +32,16 @@ _WRITTEN_WITH = {
 
 def read_delimited(path: Path, as_typed: Collection[str] = ()) -> pd.DataFrame:
     """The table, indexed by row number. Cells stay text in any column that might hold labels or ids."""
+    return find_delimited(path, as_typed)[0]
+
+
+def find_delimited(path: Path, as_typed: Collection[str] = ()) -> tuple[pd.DataFrame, Placement]:
     csv.field_size_limit(2**31 - 1)
     with open_text(path) as file:
         return _read(path, file, as_typed)
 
 
-def _read(path: Path, file: TextIO, as_typed: Collection[str]) -> pd.DataFrame:
+def _read(path: Path, file: TextIO, as_typed: Collection[str]) -> tuple[pd.DataFrame, Placement]:
     lines = list(islice(file, _LEAST_HEAD_ROWS))
     lines += file.readlines(_HEAD_CHARACTERS)[: HEAD_ROWS - _LEAST_HEAD_ROWS]
     delimiter = _delimiter(lines)
@@ -59,7 +64,8 @@ def _read(path: Path, file: TextIO, as_typed: Collection[str]) -> pd.DataFrame:
             if dtype.kind == "O" and (place not in verbatim or column_key(names[place]) == "y"):  # y may be a position
                 frame[place] = _with_decimal_points(frame[place], decimal)
     frame.columns, frame.index = pd.Index(names), frame.index + header + 2
-    return without_footer(str(path), without_blanks(frame))
+    frame = without_footer(str(path), without_blanks(frame))
+    return frame, Placement(header + 1, names, frame.index.to_numpy(), dialect=dialect, decimal=decimal)
 
 
 def read_decimal_commas(path: Path, frame: pd.DataFrame, as_typed: Collection[str]) -> None:

@@ -60,7 +60,7 @@ def read_target(target: Any, options: ReadOptions, kind: str | None = None) -> D
     """The target, without any labels that it came with. A table that names images is read as the source's ``kind``."""
     dataset = read(target, "target", replace(options, layout=options.layout or Layout()))
     if dataset.other_form and kind and (dataset.kind == "images") != (kind == "images"):
-        dataset = dataset.other_form
+        dataset = replace(dataset.other_form, placement=dataset.placement)
     if kind == "images" and dataset.kind == "table":
         paths = dataset.items[column].tolist() if (column := column_of_paths(dataset)) else dataset.ids
         if is_image_name(str(paths[0])):

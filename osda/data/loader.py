@@ -1,7 +1,7 @@
 """The one loader: any input that osda takes, as a ``Dataset``."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -13,8 +13,8 @@ from PIL import Image
 
 from osda.core.errors import InputError
 from osda.data import arrays, image_lists, table_files
-from osda.data.dataset import Dataset, ReadOptions, Role, row_numbers
-from osda.data.delimited import read_decimal_commas, read_delimited
+from osda.data.dataset import Dataset, Placement, ReadOptions, Role, row_numbers
+from osda.data.delimited import find_delimited, read_decimal_commas
 from osda.data.folders import read_folder
 from osda.data.image_tables import read_table
 from osda.data.images import ImageSet, is_image_name
@@ -34,10 +34,9 @@ _READERS: dict[str, Callable[[Path, Role, ReadOptions], Dataset]] = {
 }
 _TABLE_READERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     **dict.fromkeys([".parquet", ".pq"], table_files.read_parquet),
-    **dict.fromkeys([".xlsx", ".xlsm"], table_files.read_workbook),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], table_files.read_json),
 }
-_DELIMITED = (".csv", ".tsv", ".tab")
+_WORKBOOKS, _DELIMITED = (".xlsx", ".xlsm"), (".csv", ".tsv", ".tab")
 _ADVICE = {
     **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], "Save it as .xlsx or CSV."),
     **dict.fromkeys([".pkl", ".pickle", ".pt", ".pth", ".joblib"], "It is a pickle, which can run code. Save an .npz."),
@@ -120,7 +119,7 @@ def _own_index(labels: Any) -> Any:
 def _read_path(path: Path, role: Role, options: ReadOptions) -> Dataset:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    suffix = (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    suffix = format_suffix(path)
     if path.is_dir() and suffix != ".parquet":
         return read_folder(path, role, options)
     if is_image_name(path.name):
@@ -131,20 +130,35 @@ def _read_path(path: Path, role: Role, options: ReadOptions) -> Dataset:
         check_file_size(path)
     if suffix in _READERS:
         return _READERS[suffix](path, role, options)
-    if suffix not in _TABLE_READERS:
+    if suffix not in (*_TABLE_READERS, *_WORKBOOKS):
         line = _first_line(path)
         if suffix not in _DELIMITED and _SVMLIGHT_LINE.fullmatch(line):
             return read_svmlight(path, role, options)
         if image_lists.is_list_line(line):
             return image_lists.read_image_list(path, role, options)
     named = [name for name in (options.label_column, options.id_column, options.text_column) if name]
-    if suffix in _TABLE_READERS:
-        frame = _TABLE_READERS[suffix](path)
-        if _TABLE_READERS[suffix] is table_files.read_workbook:
-            read_decimal_commas(path, frame, named)
-    else:
-        frame = read_delimited(path, named)
-    return read_table(str(path), frame, role, options, path)
+    frame, placement = read_table_file(path, named)
+    return replace(read_table(str(path), frame, role, options, path), placement=placement)
+
+
+def format_suffix(path: Path) -> str:
+    """``.csv`` for ``a.CSV`` and for ``a.csv.gz``."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+def holds_arrays(path: Path) -> bool:
+    return format_suffix(path) in _READERS
+
+
+def read_table_file(path: Path, as_typed: Collection[str] = ()) -> tuple[pd.DataFrame, Placement | None]:
+    """A table of any format, with all its columns. Those in ``as_typed`` are not taken for numbers."""
+    if (suffix := format_suffix(path)) in _TABLE_READERS:
+        return _TABLE_READERS[suffix](path), None
+    if suffix not in _WORKBOOKS:
+        return find_delimited(path, as_typed)
+    frame, placement = table_files.find_in_workbook(path)
+    read_decimal_commas(path, frame, as_typed)
+    return frame, placement
 
 
 def _first_line(path: Path) -> str:

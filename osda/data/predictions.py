@@ -1,26 +1,29 @@
-"""The predictions table, and its CSV file."""
+"""The predictions table, and reading it back from any file that holds it."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from osda.contract.scores import Decisions
-from osda.core.arrays import Array, chunks
+from osda.core.arrays import Array
 from osda.core.errors import InputError, listing
 from osda.data.cells import to_numbers
-from osda.data.columns import locate
-from osda.data.delimited import read_delimited
+from osda.data.columns import is_id_name, locate
+from osda.data.dataset import row_numbers
+from osda.data.loader import read_table_file
+from osda.data.single_cell import load_h5ad, obs_table
+from osda.data.writing.cells import with_text_cells
+from osda.data.writing.delimited import unescaped, write_delimited
 
-_TEXT_COLUMNS = ["id", "label", "nearest_class"]
-_NUMERIC_COLUMNS = ["confidence", "unknown_score", "group"]
-# A spreadsheet would run such a cell as a formula. Leading quotes count too, so that escaping can be undone.
-_FORMULA, _NUMBER = r"^'*[=+\-@\t\r]", r"^'*[-+]?\d+(\.\d+)?$"
+# In a joined table, the columns of the answers have this prefix.
+PREFIX = "osda_"
+ANSWERS = ["label", "confidence", "unknown_score", "nearest_class", "group"]
+
+_TEXT_COLUMNS, _SCORES = ["id", "label", "nearest_class"], ["confidence", "unknown_score"]
 _DIGITS = 10
-_ROWS_AT_ONCE = 100_000
 
 
 def predictions_table(ids: Array, positions: Array, decisions: Decisions) -> pd.DataFrame:
@@ -35,58 +38,52 @@ def predictions_table(ids: Array, positions: Array, decisions: Decisions) -> pd.
 
 
 def write_predictions(table: pd.DataFrame, file: BinaryIO) -> None:
-    """Through Arrow's string functions, which are several times as fast as pandas' writer."""
-    file.write((",".join(table.columns) + "\n").encode())
-    for chunk in chunks(len(table), _ROWS_AT_ONCE):
-        columns = [_cells(column) for _, column in table.iloc[chunk].items()]
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-        file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+    write_delimited(rounded(table), file)
+
+
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """With scores cut to significant digits: the last ones depend on the order in which a sum was taken."""
+    return table.assign(**{name: _rounded(table[name].to_numpy(float)) for name in _SCORES if name in table})
+
+
+def id_column_of(names: Iterable[str]) -> str | None:
+    """Of a joined table. With none, its rows are numbered."""
+    names = list(names)
+    return f"{PREFIX}id" if f"{PREFIX}id" in names else next(filter(is_id_name, names), None)
 
 
 def read_predictions(path: Path) -> pd.DataFrame:
     """Needs ``id`` and ``label``. The other columns are optional, so that any tool's predictions can be scored."""
     if not path.is_file():
-        raise InputError(f"{path} does not exist. Pass a run folder, or a CSV file of predictions.")
-    table, names = read_delimited(path, as_typed=_TEXT_COLUMNS), _TEXT_COLUMNS + _NUMERIC_COLUMNS
+        raise InputError(f"{path} does not exist. Pass a run folder, or a file of predictions.")
+    placement, names = None, ["id", *ANSWERS]
+    if path.suffix.lower() == ".h5ad":
+        table = obs_table(load_h5ad(path, only_obs=True)).rename(index=lambda row: row + 1)
+    else:
+        table, placement = read_table_file(path, [*_TEXT_COLUMNS, *(PREFIX + name for name in _TEXT_COLUMNS)])
+    if f"{PREFIX}label" in table:
+        column = id_column_of(map(str, table))
+        ids = table[column] if column else row_numbers(len(table))
+        table = pd.DataFrame({"id": ids} | {name: table[PREFIX + name] for name in ANSWERS if PREFIX + name in table})
     table = table.rename(columns={found: name for name, found in zip(names, locate(names, table), strict=True)})
     if absent := [name for name in ("id", "label") if name not in table]:
         raise InputError(f"{path} lacks the column {listing(absent)}. It has {listing(table.columns)}.")
     if not len(table):
         raise InputError(f"{path} has no rows.")
     for name in table.columns.intersection(_TEXT_COLUMNS):
-        table[name] = _unescaped(table[name])
-    for name in table.columns.intersection(_NUMERIC_COLUMNS[:2]):
+        if placement and placement.dialect:
+            table[name] = unescaped(table[name])
+        else:
+            table[name] = with_text_cells(table[name].convert_dtypes()).where(table[name].notna(), np.nan)
+    for name in table.columns.intersection(_SCORES):
         table[name], is_other = to_numbers(table[name])
         if is_other.any():
             raise InputError(f"{path}: row {table.index[is_other][0]}, column {name!r} is not a number.")
     return table.reset_index(drop=True)
 
 
-def _cells(column: pd.Series) -> Any:
-    if column.dtype.kind == "f" and column.name not in _TEXT_COLUMNS:
-        return pa.array(_rounded(column.to_numpy(float)), from_pandas=True).cast(pa.string())
-    codes, distinct = pd.factorize(column)
-    texts = pa.array([str(cell).encode(errors="backslashreplace") for cell in distinct.tolist()], pa.string())
-    texts = pc.if_else(_is_formula(texts), pc.binary_join_element_wise("'", texts, ""), texts)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-    # A spreadsheet may split at a semicolon or a tab, and so start a formula in the middle of a bare cell.
-    texts = pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]|^ '), quoted, texts)
-    return texts.take(pa.array(codes, mask=codes < 0))
-
-
 def _rounded(values: Array) -> Array:
-    """To significant digits: the last ones depend on the order in which a sum was taken."""
     with np.errstate(all="ignore"):
         scale = 10 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(values))))
         rounded = np.rint(values * scale) / scale
     return np.where(np.isfinite(rounded), rounded, values)
-
-
-def _is_formula(texts: Any) -> Any:
-    return pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
-
-
-def _unescaped(column: pd.Series) -> pd.Series:
-    texts = pa.array(column, pa.string(), from_pandas=True)
-    is_escaped = pc.and_(pc.starts_with(texts, "'"), _is_formula(texts)).fill_null(False).to_numpy(zero_copy_only=False)
-    return column.mask(is_escaped, column[is_escaped].str[1:]) if is_escaped.any() else column

@@ -24,16 +24,34 @@ _MADE_FROM_PCA = re.compile("pca|umap|tsne|diffmap|harmony|draw_graph", re.IGNOR
 
 
 def read_h5ad(path: Path, role: Role, options: ReadOptions) -> Dataset:
+    return from_anndata(str(path), load_h5ad(path), role, options)
+
+
+def anndata_for(path: Path | str) -> Any:
     try:
         import anndata
     except ImportError as error:
-        raise InputError(f"Reading {path} needs anndata: pip install 'osda-toolkit[h5ad]'") from error
+        raise InputError(f"{path} needs anndata: pip install 'osda-toolkit[h5ad]'") from error
+    return anndata
+
+
+def load_h5ad(path: Path, only_obs: bool = False) -> Any:
+    import h5py
+
+    anndata = anndata_for(path)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), h5py.File(path) as file:
+            if only_obs and "encoding-type" in file["obs"].attrs:
+                return anndata.io.read_elem(file["obs"])
             cells = anndata.read_h5ad(path)
     except Exception as error:  # damage can surface as any error of HDF5
         raise InputError(f"{path} is damaged, or is not an AnnData file ({error}).") from error
-    return from_anndata(str(path), cells, role, options)
+    return cells.obs if only_obs else cells
+
+
+def obs_table(obs: pd.DataFrame) -> pd.DataFrame:
+    """With the names of the cells as its first column."""
+    return obs.reset_index(names=next(name for name in ("id", "obs_id", "obs_names_id") if name not in obs))
 
 
 def is_anndata(data: Any) -> bool:

@@ -11,13 +11,14 @@ import pandas as pd
 
 from osda.core.errors import InputError, listing, note
 from osda.data.columns import has_usual_name
+from osda.data.dataset import Placement
 from osda.data.grids import HEAD_ROWS, find_header, without_blanks, without_footer
 from osda.data.text_files import open_text
 
 _OBJECT_LINES = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 
 
-def read_workbook(path: Path) -> pd.DataFrame:
+def find_in_workbook(path: Path) -> tuple[pd.DataFrame, Placement]:
     """The visible sheet that holds the table. A cover sheet or a few notes on another are passed over."""
     try:
         with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as book:
@@ -38,7 +39,8 @@ def read_workbook(path: Path) -> pd.DataFrame:
     head = [["" if pd.isna(cell) else str(cell) for cell in row] for row in grid.iloc[:HEAD_ROWS].to_numpy()]
     header, names = find_header(str(path), head)
     grid.columns, grid.index = pd.Index(names), grid.index + 1
-    return without_footer(str(path), without_blanks(grid.iloc[header + 1 :]))
+    frame = without_footer(str(path), without_blanks(grid.iloc[header + 1 :]))
+    return frame, Placement(header + 1, names, frame.index.to_numpy(), sheet=title)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

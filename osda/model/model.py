@@ -21,6 +21,7 @@ from osda.core.storage.outputs import OutputFile
 from osda.data.dataset import Dataset, ReadOptions
 from osda.data.domains import read_target
 from osda.data.predictions import predictions_table
+from osda.model.delivery import Delivery
 from osda.model.exporting.inputs import exported_inputs
 from osda.model.source_free.statistics import ClassStatistics
 
@@ -78,15 +79,35 @@ class Model:
         id_column: str | None = None,
         text_column: str | None = None,
         layer: str | None = None,
+        out: str | PathLike[str] | None = None,
+        join: bool = False,
+        sort_into: str | PathLike[str] | None = None,
+        force: bool = False,
     ) -> pd.DataFrame:
         """A row per item of ``data``, with the columns of ``predictions.csv``.
 
         Name a column or a layer only where it differs from that of the data that the model was fitted on.
+
+        Parameters
+        ----------
+        out
+            A file to write: ``.csv``, ``.tsv``, ``.parquet``, ``.xlsx``, ``.jsonl`` or ``.h5ad``.
+        join
+            Add the answers to a copy of ``data``, a table or an AnnData. Without ``out``, that copy is returned.
+        sort_into
+            A folder for copies of the image files, with a subfolder for each label and group.
+        force
+            Replace files even if osda did not write them, or they have changed since.
         """
+        delivery = Delivery(data, [self._loaded_from], out, join, sort_into, force)
         dataset = self.read(data, label_column=label_column, id_column=id_column, text_column=text_column, layer=layer)
+        delivery.prepare(dataset)
         encoded = self.encoder.encode(dataset, device)
         with self._running_on(device):
-            return predictions_table(dataset.ids, encoded.positions, self.method.decide(encoded.X, threshold))
+            decisions = self.method.decide(encoded.X, threshold)
+        predictions = predictions_table(dataset.ids, encoded.positions, decisions)
+        delivery.deliver(predictions)
+        return delivery.original.joined(predictions) if delivery.original and out is None else predictions
 
     def predict_proba(self, data: Any, *, device: str | None = None) -> Array:
         """A row per item and a column per entry of ``labels_``. An item that cannot be read has a row of NaN."""

@@ -10,17 +10,19 @@ import numpy as np
 from osda.backbones.choice import BackboneChoice
 from osda.contract.estimator import OpenSetEstimator
 from osda.contract.registry import DEFAULT_METHOD
-from osda.core.errors import collecting_warnings
+from osda.core.arrays import Array
+from osda.core.errors import InputError, collecting_warnings, listing, warn
 from osda.core.labels import is_missing
 from osda.core.processes import check_for_all, is_main_process
 from osda.core.storage.run_folder import check_run_folder, run_outputs
 from osda.data.dataset import ReadOptions, labels_of
 from osda.data.predictions import predictions_table
-from osda.data.truth import labels_for
+from osda.data.truth import target_labels_for
+from osda.model.delivery import Delivery
 from osda.model.model import Model, model_file
 from osda.workflows.run import Run
 from osda.workflows.setup import Setup
-from osda.workflows.sources import read_domains
+from osda.workflows.sources import Domains, read_domains
 
 
 def adapt(
@@ -42,6 +44,8 @@ def adapt(
     target_labels: Any = None,
     threshold: float | None = None,
     report: bool = True,
+    join: bool = False,
+    sort_into: str | PathLike[str] | None = None,
     label_column: str | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
@@ -73,8 +77,13 @@ def adapt(
         Train the backbone too. For a method with no network, it is first trained on the source alone.
     known
         The source classes to use. By default, all that ``source_unknown`` does not name.
-    target_labels : path or DataFrame
-        Ids and labels of a few target items. ``osda evaluate`` leaves those out.
+    target_labels : path, DataFrame or a list of them
+        Ids and labels of some target items, such as a filled ``review.csv``. Each is that item's answer, and
+        ``osda evaluate`` leaves those items out.
+    join
+        Also write in ``out`` a copy of ``target``, a table or an AnnData, with the answers added.
+    sort_into
+        A folder for copies of the target's image files, with a subfolder for each label and group.
     force
         Replace files in ``out`` even if osda did not write them, or they have changed since.
     """
@@ -83,6 +92,9 @@ def adapt(
         model_given = model_file(source[0] if isinstance(source, list) and source else source)
         outputs = run_outputs(Path(out), [source, model_given, target, target_labels, checkpoint, classes], force)
         check_for_all(lambda: check_run_folder(outputs))
+    elif join:
+        raise InputError("join writes into the run folder: pass out, or call predict(target, join=True) on the model.")
+    delivery = Delivery(target, source if isinstance(source, list) else [source], None, join, sort_into, force)
     choice = BackboneChoice(backbone, image_size, checkpoint, mean, std)
     setup = Setup.of(
         method, settings, choice, finetune, threshold, source_unknown=source_unknown, random_state=seed, device=device
@@ -90,17 +102,30 @@ def adapt(
     with collecting_warnings() as warnings:
         options = ReadOptions(label_column, id_column, text_column, layer)
         domains = read_domains(source, target, setup, options, known, classes)
+        delivery.prepare(domains.items, outputs.folder if outputs else None)
         ids, source_rows, target_rows = domains.items.ids, domains.source, domains.target
-        names = dict.fromkeys(labels_of(source_rows.dataset).tolist())
-        y_target = None if target_labels is None else labels_for(ids, target_labels, domains.options, names)
-        told = None if y_target is None else y_target[target_rows.positions]
+        told = _given_labels(target_labels, domains, setup)
         # Every process decides, since they embed the target together.
-        fit = setup.method.fit_decide if outputs else setup.method.fit
+        fit = setup.method.fit_decide if outputs or sort_into else setup.method.fit
         decisions: Any = fit(source_rows.X, source_rows.dataset.labels, X_target=target_rows.X, y_target=told)
 
     model = Model(setup.method, domains.encoder, domains.options, domains.statistics)
-    if outputs and is_main_process():
-        labelled_ids = [] if y_target is None else ids[np.flatnonzero(~is_missing(y_target))].tolist()
+    if (outputs or sort_into) and is_main_process():
+        labelled_ids = [] if told is None else ids[np.sort(target_rows.positions[~is_missing(np.asarray(told))])].tolist()
         predictions = predictions_table(ids, target_rows.positions, decisions)
-        Run(model, source_rows, target_rows, predictions, labelled_ids, warnings).write(outputs, report)
+        if outputs:
+            Run(model, source_rows, target_rows, predictions, labelled_ids, warnings).write(outputs, report, delivery)
+        delivery.deliver(predictions)
     return model
+
+
+def _given_labels(target_labels: Any, domains: Domains, setup: Setup) -> Array | None:
+    """``y_target`` for the rows of ``domains.target``."""
+    if target_labels is None or (isinstance(target_labels, list) and not target_labels):
+        return None
+    ids, names = domains.items.ids, dict.fromkeys(labels_of(domains.source.dataset).tolist())
+    labels = target_labels_for(ids, target_labels, domains.options, names, setup.method.unknown_label)
+    if len(lost := np.setdiff1d(np.flatnonzero(~np.ma.getmaskarray(labels)), domains.target.positions)):
+        warn(f"The labels of {listing(ids[lost])} are not used, since those items cannot be read.")
+    told: Array = labels[domains.target.positions]
+    return told

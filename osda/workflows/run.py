@@ -17,7 +17,9 @@ from osda.core.storage.outputs import Outputs
 from osda.core.version import __version__
 from osda.data.predictions import write_predictions
 from osda.data.review import draw_review, review_bytes
+from osda.evaluation.trust import verdict
 from osda.model.batches.history import describe_batch
+from osda.model.delivery import Delivery
 from osda.model.model import Model
 
 
@@ -43,6 +45,7 @@ class Run:
         counts = self.predictions["label"].value_counts()
         rejected = counts.get(method.unknown_label_, 0) / counts.sum()
         return {
+            "trust": verdict(method, self.predictions["confidence"].iloc[self.target.positions]),
             "method": registry.name_of(method),
             "known_classes": method.classes_.tolist(),
             "unknown_label": method.unknown_label_,
@@ -61,7 +64,7 @@ class Run:
             | {name: version(name) for name in ("numpy", "scikit-learn", "torch", "timm")},
         }
 
-    def write(self, outputs: Outputs, report: bool) -> None:
+    def write(self, outputs: Outputs, report: bool, delivery: Delivery) -> None:
         summary = self.summary()
         with alone(), collecting_warnings() as warnings:
             review = review_bytes(self.review)
@@ -74,6 +77,7 @@ class Run:
             write_file(draft / run_folder.REVIEW, review)
             for name, content in report_files.items():
                 write_file(draft / name, content)
+            delivery.add_to_run(draft, self.predictions)
 
     def _report_files(self, summary: dict[str, Any]) -> dict[str, bytes]:
         from osda.evaluation.report.baseline import Baseline

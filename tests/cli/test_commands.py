@@ -107,7 +107,7 @@ def test_predict_never_writes_over_its_input(run_osda, npz_files, tmp_path):
 
 def test_an_out_that_cannot_serve_is_refused_before_the_inputs_are_read(run_osda, npz_files):
     assert "is a file, where --out needs a folder" in run_osda("adapt", "a", "b", "--out", npz_files[0] / "run").err
-    assert "should end in .csv" in run_osda("predict", "a", "b", "--out", "predictions.xlsx").err
+    assert "should end in .csv" in run_osda("predict", "a", "b", "--out", "predictions.xls").err
 
 
 def test_methods_lists_the_registry(run_osda):

@@ -39,6 +39,8 @@ class Outputs:
         Files that the folder says are osda's. One with no receipt cannot be checked, so it is copied, not refused.
     """
 
+    option = "--out"
+
     def __init__(
         self, folder: Path, inputs: Iterable[object] = (), force: bool = False, claimed: Collection[str] = ()
     ) -> None:
@@ -50,8 +52,10 @@ class Outputs:
 
     def check_folder(self) -> None:
         if self.folder.suffix.lower() in _FILE_SUFFIXES and not self.folder.exists():
-            raise InputError(f"--out names a folder here, so {self.folder} should not end in {self.folder.suffix}.")
-        _check_writable(self.folder)
+            raise InputError(
+                f"{self.option} names a folder here, so {self.folder} should not end in {self.folder.suffix}."
+            )
+        _check_writable(self.folder, self.option)
 
     def check(self, names: Iterable[str], mend: str = "choose another --out") -> None:
         """Refuse, before any work is done, to replace or delete what the rule protects."""
@@ -156,7 +160,8 @@ class OutputFile(Outputs):
     ) -> None:
         path = Path(path)
         if path.suffix.lower() not in suffixes:
-            raise InputError(f"{path} should end in {suffixes[0]}, which is the format that osda writes here.")
+            endings = " or ".join(filter(None, suffixes))
+            raise InputError(f"{path} should end in {endings}, since osda writes no other format here.")
         super().__init__(path.parent, inputs, force)
         self.name = path.name
         # A container's home is often read-only or thrown away, while its cache is kept.
@@ -165,7 +170,7 @@ class OutputFile(Outputs):
 
     def check_file(self) -> None:
         if (path := self.folder / self.name).is_file() or not path.exists():
-            _check_writable(self._path(self.name).parent)
+            _check_writable(self._path(self.name).parent, self.option)
         self.check([self.name])
 
     def writing(self) -> AbstractContextManager[BinaryIO]:
@@ -209,9 +214,9 @@ def _identity(path: str | Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _check_writable(folder: Path) -> None:
+def _check_writable(folder: Path, option: str) -> None:
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir():
-        raise InputError(f"{existing} is a file, where --out needs a folder.")
+        raise InputError(f"{existing} is a file, where {option} needs a folder.")
     if not os.access(existing, os.W_OK):
-        raise InputError(f"{existing} cannot be written to. Choose another --out.")
+        raise InputError(f"{existing} cannot be written to. Choose another {option}.")

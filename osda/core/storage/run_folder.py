@@ -20,9 +20,11 @@ FORMAT_VERSION = 1
 
 PREDICTIONS, SUMMARY, MODEL, REPORT = "predictions.csv", "summary.json", "model.osda", "report.html"
 BASELINE, REVIEW = "report-baseline.npz", "review.csv"
+JOINED = "predictions-joined"
+_JOINED_FILES = [JOINED + suffix for suffix in (".csv", ".tsv", ".parquet", ".xlsx", ".h5ad", ".jsonl")]
 
 # The summary moves last: while it is still in the ready folder, the move is unfinished.
-_FILES = (PREDICTIONS, MODEL, REPORT, BASELINE, SUMMARY)
+_FILES = (PREDICTIONS, MODEL, REPORT, BASELINE, *_JOINED_FILES, SUMMARY)
 _LOCK, _DRAFT, _READY = ".osda-lock", ".osda-draft", ".osda-ready"
 
 

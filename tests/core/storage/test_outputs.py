@@ -83,7 +83,7 @@ def test_save_follows_the_rule(run):
 @pytest.mark.parametrize(
     "command",
     [
-        *(f"predict m.osda target.npz --out out.{suffix}" for suffix in ("csv.gz", "h5ad", "tsv", "parquet")),
+        *(f"predict m.osda target.npz --out out.{suffix}" for suffix in ("csv.gz", "xls", "npz", "json")),
         "train source.npz --out out.pt",
         "embed images.npz --out out.npy",
         "export m.osda --out out.pt",

@@ -1,0 +1,1 @@
+"""Tables as files of each format, and answers added to the user's own."""
