@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from osda.contract.training_data import TrainingData as TrainingData
     from osda.core.errors import InputError as InputError
     from osda.core.errors import OsdaWarning as OsdaWarning
+    from osda.evaluation.audit import Audit as Audit
     from osda.evaluation.metrics import Evaluation as Evaluation
     from osda.evaluation.metrics import evaluate as evaluate
     from osda.model.model import Model as Model
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 
 # Names resolve on first use, so that importing osda loads no heavy library.
 _HOMES = {
+    "Audit": "evaluation.audit",
     "Evaluation": "evaluation.metrics",
     "InputError": "core.errors",
     "Model": "model.model",

@@ -11,7 +11,9 @@ from osda.cli.output import percent, print_table
 
 def evaluate(
     run: Annotated[Path, Argument(metavar="DIR|FILE", help="A run folder, or a CSV file of predictions.")],
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="Class folders, an .npz, or a table of id and label.")],
+    truth: Annotated[
+        Path, Argument(metavar="TRUTH", help="A filled review.csv, class folders, an .npz, or a table of id and label.")
+    ],
     known: options.Known = None,
     ignore: Annotated[str | None, Option(metavar="LIST", help="True classes to leave out.")] = None,
     label_column: options.LabelColumn = None,
@@ -25,8 +27,20 @@ def evaluate(
     result = osda.evaluate_run(run, truth, report=not no_report, **keywords)
     if as_json:
         print(json.dumps(result.to_dict(), indent=2))
+    elif isinstance(result, osda.Audit):
+        _print_audit(result)
     else:
         _print_evaluation(result)
+
+
+def _print_audit(audit: "osda.Audit") -> None:
+    rows = [("metric", "%", "90% interval")]
+    for name, title in (("accuracy", "Accuracy"), ("hos", "HOS"), ("unknown_share", "Unknown share")):
+        interval = getattr(audit, f"{name}_interval")
+        bounds = " to ".join(map(percent, interval)) if interval else audit.undefined[name]
+        rows.append((title, percent(getattr(audit, name)), bounds))
+    print_table(rows, align="<><")
+    print(f"\nFrom {audit.n_items:,} audit rows, a random sample of {audit.n_population:,} items that taught nothing.")
 
 
 def _print_evaluation(result: "osda.Evaluation") -> None:

@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from osda.core.arrays import Array
-from osda.core.errors import InputError, listing, warn
-from osda.core.labels import append_labels, as_labels, default_unknown_label, is_missing, match
+from osda.core.errors import InputError, listing, note, warn
+from osda.core.labels import append_labels, as_labels, default_unknown_label, is_missing, marked_unlabelled, match
+from osda.core.typed_names import TypedNames
 
 UNLABELLED = -1
 
@@ -99,13 +100,17 @@ def code_labels(
 
     target_codes = np.full(n_target, UNLABELLED)
     if y_target is not None:
-        y_target = one_per_row(y_target, n_target, "y_target", "X_target")
-        unlabelled = is_missing(y_target)
-        if not unlabelled.any():  # scikit-learn's convention, for arrays that cannot hold None
-            unlabelled = match(y_target, [unknown_label]) == 0
-        told = y_target[~unlabelled]
-        classes = append_labels(classes, _class_names(told[match(told, [*names, unknown_label]) < 0]).tolist())
-        target_codes[~unlabelled] = _codes(told, classes)
+        labels = one_per_row(y_target, n_target, "y_target", "X_target")
+        if (unlabelled := marked_unlabelled(y_target)) is None:  # scikit-learn's convention
+            unlabelled = (match(labels, [unknown_label, -1]) >= 0) & (match(labels, names) < 0)
+        told = TypedNames.of(np.where(unlabelled, np.array(None), labels), names.tolist(), unknown_label)
+        told.refuse_slips("y_target")
+        told.warn_of_respellings()
+        told.warn_of_likenesses("becomes a class of its own")
+        if new := _class_names(np.array(list(told.new), dtype=object)).tolist():
+            note(f"The labels add the classes {listing(new)}.")
+        classes = append_labels(classes, new)
+        target_codes[~unlabelled] = _codes(told.labels[~unlabelled], classes)
     return CodedLabels(classes, unknown_label, np.where(missing, UNLABELLED, _codes(y, classes)), target_codes)
 
 

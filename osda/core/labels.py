@@ -79,6 +79,14 @@ def is_missing(labels: Array) -> Array:
     return missing
 
 
+def marked_unlabelled(y_target: Any) -> Array | None:
+    """The rows that are masked or have no label, or ``None`` if ``y_target`` marks rows in neither way."""
+    unlabelled: Array = is_missing(as_labels(y_target).ravel())
+    if np.ma.isMaskedArray(y_target):
+        return unlabelled | np.ma.getmaskarray(y_target).ravel()
+    return unlabelled if unlabelled.any() else None
+
+
 def match(labels: Array, classes: Iterable[object]) -> Array:
     """The position of each label among ``classes``, by name, or -1. An exact spelling wins over a loose one."""
     names = list(classes)

@@ -2,6 +2,8 @@
 
 import codecs
 import io
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,11 @@ import pandas as pd
 from osda.contract.estimator import OpenSetEstimator
 from osda.core.arrays import Array
 from osda.core.errors import note
-from osda.data.predictions import write_predictions
+from osda.core.labels import is_missing, label_key
+from osda.data.cells import to_text
+from osda.data.columns import locate
+from osda.data.dataset import Dataset, ReadOptions, labels_of
+from osda.data.writing.delimited import unescaped, write_delimited
 
 TEACH, AUDIT = "teach", "audit"
 N_TEACH, N_AUDIT = 20, 60
@@ -49,7 +55,32 @@ def has_own_id(answers: pd.DataFrame) -> Array:
 
 def review_bytes(review: pd.DataFrame) -> bytes:
     file = io.BytesIO()
-    write_predictions(review, file)
+    write_delimited(review, file)
     content = file.getvalue()
     # Without the mark, Excel would garble any other text than ASCII, and then save it so.
     return content if content.isascii() else codecs.BOM_UTF8 + content
+
+
+def as_review(truth: Dataset, read_again: Callable[[ReadOptions], Dataset]) -> Dataset | None:
+    """``truth`` with its ids and labels as they were before escaping, if it is a review."""
+    chosen = [name for name in (truth.options.id_column, truth.options.label_column, truth.options.text_column) if name]
+    if truth.kind != "table" or not all(locate(["id", "label", "reason"], [*chosen, *truth.items])):
+        return None
+    if not all(locate(["id", "label"], chosen)):  # the source's own column may be named reason or predicted
+        truth = read_again(ReadOptions("label", "id"))
+    if review_reasons(truth) is None:
+        return None
+    labels = labels_of(truth).astype(object)
+    is_text = np.array([isinstance(label, str) for label in labels]) & ~is_missing(labels)
+    ids, labels[is_text] = (
+        unescaped(pd.Series(texts, dtype=object)).to_numpy() for texts in (truth.ids, labels[is_text])
+    )
+    return replace(truth, ids=ids, labels=labels)
+
+
+def review_reasons(truth: Dataset) -> Array | None:
+    """Why each row is in a review, in lower case, or ``None`` if ``truth`` is no review."""
+    if truth.kind != "table" or not (column := locate(["reason"], truth.items)[0]):
+        return None
+    reasons = np.array([label_key(reason) for reason in to_text(truth.items[column])], dtype=object)
+    return reasons if pd.Series(reasons).isin([TEACH, AUDIT]).any() else None

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from osda.core.arrays import Array
 from osda.core.errors import InputError
-from osda.core.labels import as_labels, is_missing, label_key, match
+from osda.core.labels import as_labels, is_missing, label_key, marked_unlabelled, match
 from osda.evaluation.curves import AcceptanceCurve
 from osda.evaluation.openness import Openness
 
@@ -100,8 +100,8 @@ def evaluate(
     columns = {name: _column(values, name, len(truth)) for name, values in given.items() if values is not None}
     scored = ~is_missing(truth) & ~is_missing(columns["y_pred"]) & (match(truth, ignore) < 0)
     if y_target is not None:
-        unlabelled = is_missing(columns["y_target"])
-        scored &= unlabelled if unlabelled.any() else match(columns["y_target"], classes) < 0
+        unlabelled = marked_unlabelled(y_target)
+        scored &= match(columns["y_target"], classes) < 0 if unlabelled is None else unlabelled
     if not scored.any():
         raise InputError("No item has both a true label and a prediction, so there is nothing to score.")
     truth, columns = truth[scored], {name: values[scored] for name, values in columns.items()}
