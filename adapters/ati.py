@@ -14,7 +14,7 @@ from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import NonNegative, Positive, Share
 from osda.contract.training_data import UNLABELLED, TrainingData
-from osda.core.arrays import Array, class_means, sample_rows
+from osda.core.arrays import Array, class_means, sample_rows, unit
 from osda.core.disclosure import shared_axes
 from osda.core.neighbours import nearest_others, squared_distances
 from osda.core.scaling import FEWEST_WIDE_COLUMNS, Scaler
@@ -26,6 +26,9 @@ from .one_vs_one import MARGIN_SCALE, OneVsOneSVMs
 _MOST_TARGET_ROWS = 20_000
 _MOST_ROWS_WITH_LOCALITY = 3_000
 _FEWEST_ROWS_FOR_OWN_STATISTICS = 50
+# The map draws each class towards the unknowns that were assigned to it. The near plane therefore cuts well into the
+# mapped class, and the far one, which known target rows lie beyond, is moved well out.
+_OPEN_SET_SVM: dict[str, Any] = {"C": 0.3, "keep": 0.8, "near_pressure": 0.0, "far_pressure": 10.0}
 
 
 @parameters
@@ -38,7 +41,7 @@ class ATI(OpenSetEstimator):
     Parameters
     ----------
     rho : float or None
-        A row is an outlier, and has no say in the map, if its squared distance to every class mean is above
+        A row is an outlier, and has no say in the map, if its distance to every class mean is above
         ``rho * (largest + smallest)``. ``None`` gives plain ATI.
     neighbours : {0, 1, 2}
         Each row pays for differing from so many nearest rows: ATI-lambda-N1 and N2.
@@ -49,12 +52,12 @@ class ATI(OpenSetEstimator):
     step : float
         How far each update goes, from the identity to the least-squares map.
     tolerance : float
-        The rounds end when the relative residual falls by less.
+        The rounds end when the residual falls by less than this share of the one that they began with.
     components : float
         The share of the dimensions, and at least 64, that the principal components keep.
     classifier : str or estimator
         ``"svm"`` for one-vs-one linear SVMs, or any method. ``"auto"`` is ``"svm"`` if there are examples of
-        unknowns, and otherwise ``"one-vs-set"`` with a ``far_pressure`` of 10.
+        unknowns, and otherwise ``"one-vs-set"`` with ``C=0.3``, ``keep=0.8`` and ``far_pressure=10``.
     C : float
         The cost of a margin error in ``"svm"``, for rows of mean squared length 1.
 
@@ -87,7 +90,9 @@ class ATI(OpenSetEstimator):
         most = _MOST_ROWS_WITH_LOCALITY if self.neighbours else _MOST_TARGET_ROWS
         rows = np.union1d(sample_rows(len(is_told), most, data.rng), np.flatnonzero(is_told))
         target, told = data.X_target[rows], data.y_target[rows]
-        self.kernel_map_ = KernelMap.fit(data.X, data.y, data.rng)
+        self.kernel_map_ = KernelMap.fit(data.X, data.y, data.rng, width=1.0)
+        # Among rows of unequal length the longest sets lambda, and next to none is an outlier.
+        self.unit_rows_ = self.kernel_map_ is None
         source = self._fit_scaler(np.vstack([data.X[: data.n_source], unknowns]), target, data.rng)
         target = self._embedded(target)
 
@@ -131,17 +136,17 @@ class ATI(OpenSetEstimator):
         mapped: Array = of_source(source) @ axes
         size = float(np.sqrt(np.sum(mapped**2) / len(mapped))) or 1.0
         self.scaler_ = replace(of_target, components=axes / size)
-        return mapped / size
+        return unit(mapped) if self.unit_rows_ else mapped / size
 
     def _embedded(self, X: Array) -> Array:
-        return self.scaler_(self.kernel_map_(X) if self.kernel_map_ else X)
+        rows = self.scaler_(self.kernel_map_(X) if self.kernel_map_ else X)
+        return unit(rows) if self.unit_rows_ else rows
 
     def _new_classifier(self, data: TrainingData) -> OpenSetEstimator | None:
         has_unknowns = len(data.X_unknown) > 0
         choice = self.classifier
         if choice == "auto":
-            # The map draws known target rows past the far side of their class, so that plane is moved well out.
-            choice = "svm" if has_unknowns else registry.create("one-vs-set", far_pressure=10.0)
+            choice = "svm" if has_unknowns else registry.create("one-vs-set", **_OPEN_SET_SVM)
         if choice == "svm":
             return None
         made: OpenSetEstimator = registry.create(choice) if isinstance(choice, str) else clone(choice)
@@ -156,7 +161,7 @@ class ATI(OpenSetEstimator):
         near = nearest_others(target, n_neighbours)[1] if n_neighbours > 0 else None
         semi_supervised = bool(np.any(fixed != UNLABELLED))
         self.n_updates_, self.outlier_share_ = 0, 0.0
-        last_choice, last_residual = np.full(len(target), n_classes), np.inf
+        last_choice, last_residual, first_residual = np.full(len(target), n_classes), np.inf, 0.0
         for round_ in range(self.rounds if len(target) else 0):
             means = class_means(source, y, n_classes)
             labelled_only = semi_supervised and round_ == 0
@@ -168,21 +173,22 @@ class ATI(OpenSetEstimator):
             inward, outward = least_squares_update(means, target[assigned], choice[assigned])
             moved = means + self.step * (means @ inward) @ outward
             before, after = (np.linalg.norm(m[choice[assigned]] - target[assigned]) for m in (means, moved))
-            residual = after / before if before else 0.0
-            if residual > last_residual - self.tolerance or np.all((choice == last_choice)[assigned]):
+            if not labelled_only:
+                first_residual = first_residual or float(before)
+            if after > last_residual - self.tolerance * first_residual or np.all((choice == last_choice)[assigned]):
                 break
             source = source + self.step * (source @ inward) @ outward
             self.n_updates_ += 1
             if not labelled_only:
-                last_choice, last_residual = choice, float(residual)
+                last_choice, last_residual = choice, float(after)
         return source
 
     def _assignment(self, means: Array, target: Array, fixed: Array, near: Array | None) -> Array:
-        distances = squared_distances(target, means)
+        distances, between = (np.sqrt(squared_distances(rows, means)) for rows in (target, means))
         outlier = np.inf if self.rho is None else self.rho * (distances.max() + distances.min())
         costs = np.column_stack([distances, np.full(len(target), outlier)])
         costs[(fixed[:, None] != UNLABELLED) & (fixed[:, None] != np.arange(costs.shape[1]))] = np.inf
-        return assign(costs, None if near is None else Locality.of(near, squared_distances(means, means)), self.cover)
+        return assign(costs, None if near is None else Locality.of(near, between), self.cover)
 
 
 def least_squares_update(means: Array, target: Array, choice: Array) -> tuple[Array, Array]:

@@ -26,6 +26,8 @@ _LOPSIDED = 0.5
 # Ratios of cosine similarities, and a number of deviations: see ``unmoved_cut``.
 _APART_BELOW, _ALIKE_ABOVE, _STRAY_BELOW, _NEVER_MOVED_BELOW = 0.47, 0.56, 0.8, 0.3
 _STRAY_DEVIATIONS = 4
+# Under a wider kernel all rows are similar, and those ratios never tell two groups apart.
+_KERNEL_WIDTH = 0.7
 
 
 @parameters
@@ -59,7 +61,7 @@ class PartialOT(OpenSetEstimator):
 
     def _fit(self, data: TrainingData) -> None:
         source, target = data.X, data.X_target[sample_rows(len(data.X_target), _MOST_TARGET_ROWS, data.rng)]
-        self.kernel_map_ = KernelMap.fit(source, data.y, data.rng)
+        self.kernel_map_ = KernelMap.fit(source, data.y, data.rng, _KERNEL_WIDTH)
         self.standardiser_ = None if self.kernel_map_ else _shared_standardiser(source, data.y, target)
         source, target = self._directions(source), self._directions(target)
         self.prototypes_ = anchors = unit(class_means(source, data.y, data.n_classes))

@@ -18,7 +18,7 @@ DEFAULT_METHOD = "graph-anchors"
 # Each name's class, and the version of its settings and state. To change those, see `osda.core.storage.migrations`.
 _BUILT_IN = {
     "graph-anchors": ("osda_adapters.graph_anchors:GraphAnchors", 2),
-    "ati": ("osda_adapters.ati:ATI", 2),
+    "ati": ("osda_adapters.ati:ATI", 3),
     "sta": ("osda_adapters.sta:STA", 1),
     "lacu-svm": ("osda_adapters.lacu_svm:LACUSVM", 2),
     "osbp": ("osda_adapters.osbp:OSBP", 1),
@@ -48,6 +48,11 @@ _BUILT_IN = {
     "asg": ("osda.recognizers.classical.asg.method:ASG", 2),
     "wisard": ("osda.recognizers.classical.wisard:WiSARD", 1),
     "breaking-ties": ("osda.recognizers.neural.scores.breaking_ties:BreakingTies", 1),
+    "max-logit": ("osda.recognizers.neural.scores.max_logit:MaxLogit", 1),
+    "energy": ("osda.recognizers.neural.scores.energy:Energy", 1),
+    "mahalanobis": ("osda.recognizers.neural.scores.mahalanobis:Mahalanobis", 1),
+    "knn": ("osda.recognizers.neural.scores.knn:KNN", 1),
+    "vim": ("osda.recognizers.neural.scores.vim:ViM", 1),
     "openmax": ("osda.recognizers.neural.scores.openmax:OpenMax", 1),
     "medoid-openmax": ("osda.recognizers.neural.scores.medoid_openmax:MedoidOpenMax", 1),
     "outlier-ensemble": ("osda.recognizers.neural.scores.outlier_ensemble:OutlierEnsemble", 1),
