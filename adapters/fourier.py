@@ -6,7 +6,7 @@ import numpy as np
 
 from osda.core.arrays import Array
 
-_N_FEATURES = 256
+N_FEATURES = 256
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class FourierFeatures:
         """``widths`` are the kernel's, one per column."""
         from sklearn.kernel_approximation import RBFSampler
 
-        drawn = RBFSampler(gamma=0.5, n_components=_N_FEATURES, random_state=int(rng.integers(2**31)))
+        drawn = RBFSampler(gamma=0.5, n_components=N_FEATURES, random_state=int(rng.integers(2**31)))
         drawn.fit(np.zeros((1, len(widths))))
         return cls(drawn.random_weights_ / widths[:, None], drawn.random_offset_)
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from osda.contract.registry import register as register
     from osda.contract.scores import Scores as Scores
     from osda.contract.training_data import TrainingData as TrainingData
+    from osda.core.errors import DriftWarning as DriftWarning
     from osda.core.errors import InputError as InputError
     from osda.core.errors import OsdaWarning as OsdaWarning
     from osda.evaluation.audit import Audit as Audit
@@ -31,16 +32,20 @@ if TYPE_CHECKING:
     from osda.workflows.export import export as export
     from osda.workflows.train import train as train
     from osda_adapters.ati import ATI as ATI
+    from osda_adapters.glc import GLC as GLC
     from osda_adapters.graph_anchors import GraphAnchors as GraphAnchors
     from osda_adapters.kase import KASE as KASE
     from osda_adapters.lacu_svm import LACUSVM as LACUSVM
+    from osda_adapters.lead import LEAD as LEAD
     from osda_adapters.osbp import OSBP as OSBP
+    from osda_adapters.oslpp import OSLPP as OSLPP
     from osda_adapters.partial_ot import PartialOT as PartialOT
     from osda_adapters.sta import STA as STA
 
 # Names resolve on first use, so that importing osda loads no heavy library.
 _HOMES = {
     "Audit": "evaluation.audit",
+    "DriftWarning": "core.errors",
     "Evaluation": "evaluation.metrics",
     "InputError": "core.errors",
     "Model": "model.model",

@@ -24,6 +24,9 @@ _BUILT_IN = {
     "osbp": ("osda_adapters.osbp:OSBP", 1),
     "kase": ("osda_adapters.kase:KASE", 1),
     "partial-ot": ("osda_adapters.partial_ot:PartialOT", 2),
+    "oslpp": ("osda_adapters.oslpp:OSLPP", 1),
+    "glc": ("osda_adapters.glc:GLC", 1),
+    "lead": ("osda_adapters.lead:LEAD", 1),
     "softmax": ("osda.recognizers.softmax:Softmax", 1),
     "one-vs-set": ("osda.recognizers.classical.svms.one_vs_set:OneVsSet", 1),
     "best-fitting-hyperplanes": (
