@@ -37,6 +37,7 @@ nav:
       - reference/source-free.md
       - reference/files.md
       - reference/report.md
+      - reference/labels.md
       - reference/metrics.md
       - reference/benchmark.md
       - reference/api.md

@@ -68,6 +68,7 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         Adapters only: the estimated share of the target that is unknown. Unless ``_fit`` sets it, the share rejected.
     given_labels_ : GivenLabels
         Only after a fit with ``y_target``: a digest of each labelled row, by which it keeps its label.
+        ``osda.adapt`` adds ``given_items_``, with digests of the images or texts themselves.
     keeps_source_rows : bool
         Whether the state gives source rows away: by the method's nature, by a method among its settings or, after a
         fit, because a class had under three distinct rows.
@@ -167,8 +168,9 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
     def keep_labels_of(self, earlier: "OpenSetEstimator") -> None:
         """After a fit, also honour the labels given to a method that read the same features. This fit's own win."""
         check_is_fitted(self)
-        if (kept := getattr(earlier, "given_labels_", None)) is not None:
-            self.given_labels_: GivenLabels = getattr(self, "given_labels_", kept).over(kept)
+        for name in ("given_labels_", "given_items_"):
+            if (kept := getattr(earlier, name, None)) is not None:
+                setattr(self, name, getattr(self, name, kept).over(kept))
 
     def suggest(self, X_target: Any, n: int = 20) -> Array:
         """The numbers of the ``n`` rows that are most worth labelling, the best first. Labelled rows are left out."""
@@ -293,6 +295,10 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
     def _decide(self, X: Any, cut: float, codes_by_place: dict[int, int]) -> Decisions:
         parts = self._answer_chunks(X, cut, codes_by_place)
         return Decisions.concatenate([Decisions.of(scores, self.labels_, cut, self.score_scale_) for scores in parts])
+
+    def _export_settings(self) -> dict[str, Any]:
+        """The settings, as a model file holds them."""
+        return dict(self.get_params(deep=False))
 
     def _export_state(self) -> dict[str, Any]:
         """The learned state, in the plain values that ``osda.core.storage.state`` can store."""

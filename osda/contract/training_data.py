@@ -106,7 +106,7 @@ def code_labels(
         told = TypedNames.of(np.where(unlabelled, np.array(None), labels), names.tolist(), unknown_label)
         told.refuse_slips("y_target")
         told.warn_of_respellings()
-        told.warn_of_likenesses("becomes a class of its own")
+        told.warn_of_likenesses()
         if new := _class_names(np.array(list(told.new), dtype=object)).tolist():
             note(f"The labels add the classes {listing(new)}.")
         classes = append_labels(classes, new)

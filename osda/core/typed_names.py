@@ -6,7 +6,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq, ne
 from typing import Any
 
 import numpy as np
@@ -102,16 +103,22 @@ class TypedNames:
         if pairs := [f"{typed!r} as {meant!r}" for typed, meant in list(self.respelled.items())[:8]]:
             warn(f"Took the label {', '.join(pairs)}{' (and so on)' if len(self.respelled) > len(pairs) else ''}.")
 
-    def warn_of_likenesses(self, outcome: str) -> None:
+    def warn_of_slips(self) -> None:
+        """For a whole truth, whose new classes were named with no thought of the known ones."""
+        if slips := self.slips(among_new=False):
+            warn(f"Check the spelling: {_resemblances(slips)}, but counts as unknown.")
+
+    def warn_of_likenesses(self) -> None:
         """For new names that resemble a class, too little to be refused: ``bat`` and ``cat``, but not CD8 and CD4."""
         by_key, alike = {_key(name): name for name in self.classes if len(str(name)) <= _LONGEST_COMPARED}, {}
         for name in [name for name, is_marked in self.new.items() if not is_marked][:_MOST_LOOSELY_COMPARED]:
             key = _key(name)
-            close = difflib.get_close_matches(key, by_key, 1, _LIKENESS if len(key) > 3 else 0.6)
+            close = difflib.get_close_matches(key, by_key, 1, _LIKENESS)
+            close += [other for other in by_key if len(key) == len(other) == 3 and sum(map(ne, key, other)) == 1]
             if close and re.sub(r"\d", "", key) != re.sub(r"\d", "", close[0]):
                 alike[name] = by_key[close[0]]
-        if alike := alike | self.slips(among_new=False):
-            warn(f"Check the spelling: {_resemblances(alike)}, but {outcome}.")
+        if alike:
+            warn(f"Check the spelling: {_resemblances(alike)}, but becomes a class of its own.")
 
 
 def _resemblances(pairs: dict[Any, Any]) -> str:
@@ -141,8 +148,8 @@ def _less_a_letter(key: str) -> Iterator[str]:
 def _is_slip(name: str, other: str) -> bool:
     """A letter added, lost, changed or swapped. Numbers, signs and short codes differ by one on purpose."""
     a, b = _key(name), _key(other)
-    start = len(commonprefix([a, b]))
-    end = len(commonprefix([a[start:][::-1], b[start:][::-1]]))
+    start = sum(takewhile(bool, map(eq, a, b)))
+    end = sum(takewhile(bool, map(eq, a[start:][::-1], b[start:][::-1])))
     typed, meant = a[start : len(a) - end], b[start : len(b) - end]
     if max(len(typed), len(meant)) > 1 and not (len(typed) == 2 and typed == meant[::-1]):
         return False

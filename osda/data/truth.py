@@ -61,7 +61,9 @@ def target_labels_for(ids: Array, given: Any, options: ReadOptions, classes: Any
 
 
 def _is_file_or_frame(given: Any) -> bool:
-    return isinstance(given, pd.DataFrame | dict | PathLike) or (isinstance(given, str) and os.path.isfile(given))
+    if isinstance(given, str):
+        return os.path.isfile(given)  # noqa: PTH113 (Path raises for a label that is too long for a name)
+    return isinstance(given, pd.DataFrame | dict | PathLike)
 
 
 def labels_for(ids: Array, truth: Any, options: ReadOptions, classes: Any = ()) -> Array:

@@ -29,7 +29,7 @@ def truth_rows(predictions: pd.DataFrame, labels: Array, known: Sequence[Any]) -
     elif len(rows) >= _FEWEST_TO_JUDGE and _is_sorted_by_an_answer(predictions) and in_order(ids) != ids.tolist():
         return None
     predicted = predictions["label"].to_numpy(object)
-    return None if _agree_by_chance_alone(labels[rows], predicted, known) else rows
+    return None if agree_by_chance_alone(labels[rows], predicted, known) else rows
 
 
 def _is_sorted_by_an_answer(predictions: pd.DataFrame) -> bool:
@@ -42,7 +42,7 @@ def _is_sorted_by_an_answer(predictions: pd.DataFrame) -> bool:
     return any(is_ranked) or any(is_grouped)
 
 
-def _agree_by_chance_alone(truth: Array, predicted: Array, known: Sequence[Any]) -> bool:
+def agree_by_chance_alone(truth: Array, predicted: Array, known: Sequence[Any]) -> bool:
     """As after a shuffle. False where there is too little to tell, or where the order makes no difference."""
     both = ~is_missing(truth) & ~is_missing(predicted)
     codes = [match(labels[both], known) + 1 for labels in (truth, predicted)]

@@ -1,5 +1,6 @@
 """A model: preprocessing, a backbone and a method, which predicts from raw inputs."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -22,7 +23,9 @@ from osda.data.dataset import Dataset, ReadOptions
 from osda.data.domains import read_target
 from osda.data.predictions import predictions_table
 from osda.model.delivery import Delivery
+from osda.model.drift import Reference
 from osda.model.exporting.inputs import exported_inputs
+from osda.model.given_items import recognising
 from osda.model.source_free.statistics import ClassStatistics
 
 if TYPE_CHECKING:
@@ -43,12 +46,15 @@ class Model:
         The label, id and text columns of the tables that it was fitted on.
     statistics
         What ``osda.train`` keeps of the source, so that ``osda.adapt`` can do without it.
+    reference
+        A summary of the rows that it was fitted on, by which ``predict`` notices drift.
     """
 
     method: OpenSetEstimator
     encoder: Encoder
     options: ReadOptions
     statistics: ClassStatistics | None = None
+    reference: Reference | None = None
 
     def __post_init__(self) -> None:
         self._loaded_from: Path | None = None
@@ -104,7 +110,9 @@ class Model:
         delivery.prepare(dataset)
         encoded = self.encoder.encode(dataset, device)
         with self._running_on(device):
-            decisions = self.method.decide(encoded.X, threshold)
+            decisions = recognising(self.method, self.encoder, encoded).decide(encoded.X, threshold)
+        if self.reference:
+            self.reference.check(self.method, encoded.X, decisions, dataset.name, self._adapt_call(data))
         predictions = predictions_table(dataset.ids, encoded.positions, decisions)
         delivery.deliver(predictions)
         return delivery.original.joined(predictions) if delivery.original and out is None else predictions
@@ -115,7 +123,7 @@ class Model:
         encoded = self.encoder.encode(dataset, device)
         probabilities = np.full((len(dataset), len(self.labels_)), np.nan)
         with self._running_on(device):
-            probabilities[encoded.positions] = self.method.predict_proba(encoded.X)
+            probabilities[encoded.positions] = recognising(self.method, self.encoder, encoded).predict_proba(encoded.X)
         return probabilities
 
     def as_module(self) -> "nn.Module":
@@ -138,6 +146,11 @@ class Model:
     def write_to(self, file: BinaryIO) -> None:
         """Write what ``save`` does to an open file."""
         write_model(file, {part.name: getattr(self, part.name) for part in fields(self)}, registry)
+
+    def _adapt_call(self, data: Any) -> str:
+        if self._loaded_from and isinstance(data, str | PathLike):
+            return shlex.join(["osda", "adapt", str(self._loaded_from), str(data), "--out", "DIR"])
+        return "osda.adapt(model, data)"
 
     @contextmanager
     def _running_on(self, device: str | None) -> Iterator[None]:

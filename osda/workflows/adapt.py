@@ -12,13 +12,14 @@ from osda.contract.estimator import OpenSetEstimator
 from osda.contract.registry import DEFAULT_METHOD
 from osda.core.arrays import Array
 from osda.core.errors import InputError, collecting_warnings, listing, warn
-from osda.core.labels import is_missing
 from osda.core.processes import check_for_all, is_main_process
 from osda.core.storage.run_folder import check_run_folder, run_outputs
 from osda.data.dataset import ReadOptions, labels_of
 from osda.data.predictions import predictions_table
 from osda.data.truth import target_labels_for
 from osda.model.delivery import Delivery
+from osda.model.drift import Reference
+from osda.model.given_items import remember_items
 from osda.model.model import Model, model_file
 from osda.workflows.run import Run
 from osda.workflows.setup import Setup
@@ -87,7 +88,7 @@ def adapt(
     force
         Replace files in ``out`` even if osda did not write them, or they have changed since.
     """
-    outputs = None
+    arguments, outputs = dict(locals()), None
     if out is not None:
         model_given = model_file(source[0] if isinstance(source, list) and source else source)
         outputs = run_outputs(Path(out), [source, model_given, target, target_labels, checkpoint, classes], force)
@@ -108,13 +109,17 @@ def adapt(
         # Every process decides, since they embed the target together.
         fit = setup.method.fit_decide if outputs or sort_into else setup.method.fit
         decisions: Any = fit(source_rows.X, source_rows.dataset.labels, X_target=target_rows.X, y_target=told)
+        taught = np.flatnonzero([] if told is None else ~np.ma.getmaskarray(told))
+        remember_items(setup.method, domains.encoder, target_rows, taught)
 
     model = Model(setup.method, domains.encoder, domains.options, domains.statistics)
+    model.reference = Reference.of(setup.method, target_rows.X, decisions if outputs or sort_into else None)
     if (outputs or sort_into) and is_main_process():
-        labelled_ids = [] if told is None else ids[np.sort(target_rows.positions[~is_missing(np.asarray(told))])].tolist()
+        labelled_ids = ids[np.sort(target_rows.positions[taught])].tolist()
         predictions = predictions_table(ids, target_rows.positions, decisions)
         if outputs:
-            Run(model, source_rows, target_rows, predictions, labelled_ids, warnings).write(outputs, report, delivery)
+            run = Run(model, source_rows, target_rows, predictions, labelled_ids, warnings, arguments)
+            run.write(outputs, report, delivery)
         delivery.deliver(predictions)
     return model
 

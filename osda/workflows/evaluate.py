@@ -17,6 +17,7 @@ from osda.core.labels import is_missing, match
 from osda.core.storage import run_folder
 from osda.core.storage.outputs import OutputFile, Outputs
 from osda.core.typed_names import TypedNames
+from osda.data.cells import to_text
 from osda.data.columns import locate
 from osda.data.dataset import Dataset, ReadOptions, labels_of
 from osda.data.predictions import read_predictions
@@ -25,7 +26,7 @@ from osda.data.truth import has_ids, labels_for, read_truth
 from osda.evaluation.audit import Audit
 from osda.evaluation.metrics import Evaluation, evaluate
 from osda.evaluation.report.baseline import Baseline, Comparison
-from osda.evaluation.row_order import truth_rows
+from osda.evaluation.row_order import agree_by_chance_alone, truth_rows
 
 
 def evaluate_run(
@@ -45,7 +46,6 @@ def evaluate_run(
     report, the scores are added to it, unless ``report`` is false. A report that was edited needs ``force``.
 
     If ``truth`` is a filled ``review.csv``, the result is an ``Audit``: the scores of its audit rows, with intervals.
-    The report is then left as it is.
     """
     path = Path(run)
     folder, file = (path, path / run_folder.PREDICTIONS) if path.is_dir() else (path.parent, path)
@@ -58,7 +58,7 @@ def evaluate_run(
         dataset = _read_truth(truth, label_column, id_column, usual)
         is_review, outputs = review_reasons(dataset) is not None, None
         has_report = summary and run_folder.REPORT in summary["files"] and (folder / run_folder.REPORT).exists()
-        if report and has_report and not is_review:
+        if report and has_report:
             outputs = run_folder.run_outputs(folder, [truth], force)
             outputs.check([run_folder.REPORT], "pass --no-report")
         naming = ReadOptions(class_numbers=usual.get("class_numbers"))
@@ -66,6 +66,7 @@ def evaluate_run(
         if is_review:
             labels = _audit_labels(predictions["id"].to_numpy(object), dataset, known, naming)
             _check_untaught(predictions[~is_missing(labels) & ~is_taught], dataset, file, summary)
+            _check_same_target(predictions[~is_taught], dataset, file, known)
         else:
             labels = _true_labels(predictions, file, dataset, known, naming)
         labels[is_taught] = None
@@ -85,7 +86,7 @@ def evaluate_run(
         result = score(predictions)
         if is_review:
             could_be_drawn = has_own_id(predictions) & ~is_taught & ~is_missing(predictions["label"].to_numpy(object))
-            return Audit.of(result, max(int(could_be_drawn.sum()), result.n_items))
+            result = Audit.of(result, max(int(could_be_drawn.sum()), result.n_items))
         if outputs and summary:
             _add_to_report(outputs, summary, result, _score_baseline(folder, summary, predictions, score))
     return result
@@ -109,7 +110,7 @@ def _true_labels(
     ids = predictions["id"].to_numpy(object)
     names = TypedNames.of(labels_for(ids, truth, naming, known), known)
     names.warn_of_respellings()
-    names.warn_of_likenesses("counts as unknown")
+    names.warn_of_slips()
     labels = names.labels
     if not has_ids(truth) and not _is_as_written(file):
         if (rows := truth_rows(predictions, labels, known)) is None:
@@ -161,6 +162,18 @@ def _check_untaught(audited: pd.DataFrame, review: Dataset, file: Path, summary:
         )
     if not summary:
         warn(f"{file} does not say which rows taught its model. If any in {review.name} did, score the run folder.")
+
+
+def _check_same_target(predictions: pd.DataFrame, review: Dataset, file: Path, known: Sequence[Any]) -> None:
+    """A filled review outlives its run, and the ids of two targets may be the same row numbers."""
+    if column := locate(["predicted"], review.items)[0]:
+        now = predictions.drop_duplicates("id").set_index("id")["label"].reindex(review.ids).to_numpy(object)
+        then = to_text(review.items[column])
+        if agree_by_chance_alone(then, now, known):
+            raise InputError(
+                f"{review.name} seems to be of another target: its column {column!r} has nothing to do with {file}. "
+                "Fill in this run's review or, if the items are the same, delete that column."
+            )
 
 
 def _score_baseline(

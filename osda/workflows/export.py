@@ -1,5 +1,6 @@
 """A model as an ONNX file, which is written only if onnxruntime gives the model's own answers."""
 
+import copy
 import math
 from dataclasses import asdict, dataclass
 from os import PathLike
@@ -12,7 +13,7 @@ from osda.backbones.encoders import ImageEncoder
 from osda.backbones.row_encoders import unreduced
 from osda.contract import registry
 from osda.core.arrays import Array, chunks, sample_rows
-from osda.core.errors import InputError
+from osda.core.errors import InputError, warn
 from osda.core.storage.outputs import OutputFile
 from osda.data.images import ImageSet
 from osda.model.exporting.heads import TOLERANCE, made_up_rows
@@ -82,7 +83,10 @@ def export(
     else:  # in float32: on some devices predict embeds in 16 bits, whose rounding is no fault of the file
         with torch.no_grad():
             rows = torch.cat([network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches])
-    expected = model.method.predict_proba(rows)
+    method = copy.copy(model.method)
+    if vars(method).pop("given_labels_", None):
+        warn(f"{out} has learned from your labels, but unlike `osda predict` it may overrule them on those very items.")
+    expected = method.predict_proba(rows)
     difference = float(np.abs(found - expected).max())
     if not difference <= TOLERANCE:
         raise InputError(

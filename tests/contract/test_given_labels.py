@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import osda
+from osda.backbones import encoders
 from osda.contract import registry
 from osda.contract.given_labels import row_digests
 from osda.data.images import ImageSet
@@ -61,6 +62,17 @@ def test_labels_pass_to_the_next_model_whose_own_win(task):
     later = osda.Softmax().fit(task.X, task.y, X, [None, "rust", "rust"])
     later.keep_labels_of(earlier)
     assert later.predict(X).tolist() == ["unknown", "rust", "rust"]
+
+
+def test_a_labelled_image_is_known_though_its_features_come_out_a_little_different(
+    image_folders, tmp_path, monkeypatch
+):
+    given = {"cat/cat00.png": "dog", "dog/dog00.png": "unknown"}
+    osda.adapt(*image_folders, method="softmax", backbone="pixels", target_labels=given, out=tmp_path, report=False)
+    embed = encoders.embed_images
+    monkeypatch.setattr(encoders, "embed_images", lambda *given, **more: (embed(*given, **more)[0] * 1.0001, {}))
+    answers = osda.load(tmp_path).predict(image_folders[1]).set_index("id")
+    assert answers["label"][list(given)].to_dict() == given and (answers["confidence"][list(given)] == 1).all()
 
 
 def test_equal_rows_with_different_labels(task):

@@ -30,7 +30,10 @@ def test_one_letter_from_a_class_is_a_slip(label, name):
 
 @pytest.mark.parametrize(
     "pair",
-    ["class 4,class 3", "class 30,class 3", "CD8,CD4", "CD4-,CD4+", "CD8a,CD8", "B cell,T cell", "typeA,typeB", "stage III,stage II", "bat,cat", "unsound,sound", "1.5,15", "1-2,12", "野良猫,野良犬", "b,a"],
+    [
+        *("class 4,class 3", "class 30,class 3", "CD8,CD4", "CD4-,CD4+", "CD8a,CD8", "B cell,T cell", "typeA,typeB"),
+        *("stage III,stage II", "bat,cat", "unsound,sound", "1.5,15", "1-2,12", "野良猫,野良犬", "b,a"),
+    ],
 )
 def test_names_that_differ_on_purpose_are_new(pair):
     label, name = pair.split(",")
@@ -40,8 +43,8 @@ def test_names_that_differ_on_purpose_are_new(pair):
 
 def test_a_short_name_that_resembles_a_class_is_pointed_out():
     with pytest.warns(osda.OsdaWarning, match="'cst' is nearly 'cat'") as caught:
-        typed(["cst", "CD8"], ["cat", "CD4"]).warn_of_likenesses("is new")
-    assert "CD8" not in str(caught[0].message)
+        typed(["cst", "CD8", "ant"], ["cat", "CD4"]).warn_of_likenesses()
+    assert not any(name in str(caught[0].message) for name in ("CD8", "ant"))
 
 
 def test_spellings_of_one_name_are_one_class():

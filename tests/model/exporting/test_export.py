@@ -75,3 +75,11 @@ def test_ati_with_source_unknowns_becomes_a_module():
     model = osda.adapt((task.X, task.y), task.X_target, method="ati", source_unknown=task.source_unknown)
     probabilities = model.as_module()(torch.tensor(task.X_target, dtype=torch.float32)).detach().numpy()
     np.testing.assert_allclose(probabilities, model.predict_proba(task.X_target), atol=1e-4)
+
+
+def test_an_export_scores_a_labelled_row_like_any_other(task, tmp_path):
+    model = osda.adapt((task.X, task.y), task.X_target, method="softmax", target_labels={0: "unknown"})
+    with pytest.warns(osda.OsdaWarning, match="may overrule"):
+        osda.export(model, tmp_path / "model.onnx", check=task.X_target[:3])
+    assert model.predict(task.X_target)["label"][0] == "unknown"
+    assert run_onnx(tmp_path / "model.onnx", model.onnx_inputs(task.X_target))[1][0] == task.y_true[0]

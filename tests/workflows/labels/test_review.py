@@ -102,3 +102,13 @@ def test_an_audit_without_unknowns_has_no_hos(adapt, truth, run_osda):
     assert audit.hos is audit.hos_interval is None and audit.unknown_share_interval[0] == 0
     printed = run_osda("evaluate", "run", "run/review.csv")
     assert "no unknown items" in printed.out and "have no label" in printed.err
+
+
+def test_a_review_of_another_target_is_refused(adapt, truth, run_osda):
+    adapt()
+    fill("run/review.csv", truth)
+    adapt("--method", "softmax")
+    assert run_osda("evaluate", "run", "run/review.csv").code == 0
+    truth.sample(frac=1, random_state=0).assign(id=truth["id"].to_numpy()).to_csv("target.csv", index=False)
+    adapt()
+    assert "another target" in run_osda("evaluate", "run", "run/review.csv").err
