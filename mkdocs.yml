@@ -36,6 +36,7 @@ nav:
       - reference/training.md
       - reference/source-free.md
       - reference/files.md
+      - reference/answers.md
       - reference/report.md
       - reference/labels.md
       - reference/metrics.md

@@ -20,10 +20,14 @@ class OsdaWarning(UserWarning):
     """Something was left out, or the result should be read with care."""
 
 
-def warn(message: str) -> None:
+class DriftWarning(OsdaWarning):
+    """The items differ from those that the model was fitted on, or many more of them are unknown."""
+
+
+def warn(message: str, category: type[OsdaWarning] = OsdaWarning) -> None:
     if (collected := _collected.get()) is not None:
         collected.append(message)
-    warnings.warn(message, OsdaWarning, stacklevel=3)
+    warnings.warn(message, category, stacklevel=3)
 
 
 @contextmanager

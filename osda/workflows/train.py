@@ -19,6 +19,7 @@ from osda.core.processes import check_for_all, is_main_process
 from osda.core.storage.outputs import OutputFile
 from osda.data.dataset import ReadOptions, labels_of
 from osda.data.domains import read_source
+from osda.model.drift import Reference
 from osda.model.model import Model
 from osda.model.source_free import DEFAULT_SOURCE_METHOD, MIN_CLASS_SIZE
 from osda.model.source_free.statistics import ClassStatistics
@@ -87,10 +88,12 @@ def train(
     else:
         warn(f"{name} reads words: the model keeps the source's vocabulary, and no class statistics to adapt from.")
     fitted.fit(rows.X, rows.dataset.labels)
+    reference = Reference.of(fitted, rows.X, y=rows.dataset.labels)
     if fitted.raw_input == "images":
         rows = feature_encoder(fitted, encoder).encode(rows.dataset, device)
 
     model = Model(fitted, encoder, labelled.options, _statistics(fitted, rows) if has_features else None)
+    model.reference = reference
     if output and is_main_process():
         with output.writing() as file:
             model.write_to(file)

@@ -12,7 +12,7 @@ from osda.core.storage.atomic import replacing
 from osda.core.storage.state import MethodTable, Payload
 from osda.core.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _MANIFEST, _WEIGHTS, _ARRAYS = "model.json", "weights.safetensors", "arrays/"
 
