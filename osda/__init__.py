@@ -32,15 +32,19 @@ if TYPE_CHECKING:
     from osda.workflows.export import export as export
     from osda.workflows.train import train as train
     from osda_adapters.ati import ATI as ATI
+    from osda_adapters.dance import DANCE as DANCE
     from osda_adapters.glc import GLC as GLC
     from osda_adapters.graph_anchors import GraphAnchors as GraphAnchors
     from osda_adapters.kase import KASE as KASE
     from osda_adapters.lacu_svm import LACUSVM as LACUSVM
     from osda_adapters.lead import LEAD as LEAD
+    from osda_adapters.mlnet import MLNet as MLNet
     from osda_adapters.osbp import OSBP as OSBP
     from osda_adapters.oslpp import OSLPP as OSLPP
+    from osda_adapters.ovanet import OVANet as OVANet
     from osda_adapters.partial_ot import PartialOT as PartialOT
     from osda_adapters.sta import STA as STA
+    from osda_adapters.uniot import UniOT as UniOT
 
 # Names resolve on first use, so that importing osda loads no heavy library.
 _HOMES = {

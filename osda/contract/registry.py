@@ -27,6 +27,10 @@ _BUILT_IN = {
     "oslpp": ("osda_adapters.oslpp:OSLPP", 1),
     "glc": ("osda_adapters.glc:GLC", 1),
     "lead": ("osda_adapters.lead:LEAD", 1),
+    "ovanet": ("osda_adapters.ovanet:OVANet", 1),
+    "dance": ("osda_adapters.dance:DANCE", 1),
+    "mlnet": ("osda_adapters.mlnet:MLNet", 1),
+    "uniot": ("osda_adapters.uniot:UniOT", 1),
     "softmax": ("osda.recognizers.softmax:Softmax", 1),
     "one-vs-set": ("osda.recognizers.classical.svms.one_vs_set:OneVsSet", 1),
     "best-fitting-hyperplanes": (

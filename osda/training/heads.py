@@ -64,6 +64,10 @@ class CosineHead(nn.Module):
         super().__init__()
         self.weight, self.temperature = nn.Parameter(normalize(torch.randn(n_outputs, width))), temperature
 
+    @torch.no_grad()
+    def start_at(self, directions: Tensor) -> None:
+        self.weight.copy_(normalize(directions))
+
     @property
     def prototypes(self) -> Tensor:
         return normalize(self.weight)
