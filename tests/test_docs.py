@@ -87,7 +87,7 @@ def test_the_guide_to_text(follow, tmp_path):
     assert osda.evaluate_run("run", "truth.csv").hos > 0.8
     assert names["routed"]["label"].tolist() == ["delivery", "login", "unknown"]
     unknown = names["chat"].query("label == 'unknown'")["message"]
-    assert any(f"<li>{message}</li>" in (tmp_path / "run" / "report.html").read_text() for message in unknown)
+    assert any(f">{message}</q>" in (tmp_path / "run" / "report.html").read_text() for message in unknown)
 
 
 def test_the_guide_to_your_own_model(follow):

@@ -33,6 +33,7 @@ class Run:
     predictions: pd.DataFrame
     labelled_ids: list[str]
     warnings: list[str]
+    arguments: dict[str, Any]  # of osda.adapt, from which the report writes the next round's commands
 
     @cached_property
     def review(self) -> pd.DataFrame:
@@ -85,7 +86,7 @@ class Run:
         from osda.evaluation.report.subject import Subject
 
         answers = self.predictions.iloc[self.target.positions]
-        subject = Subject(self.model, self.source, self.target, answers, self.review, labelled_ids=self.labelled_ids)
+        subject = Subject(self.model, self.source, self.target, answers, self.review, self.labelled_ids, self.arguments)
         files = {}
         try:
             files[run_folder.REPORT] = render(subject, summary)

@@ -7,40 +7,49 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from osda.core.errors import InputError
+from osda.evaluation.audit import Audit
 from osda.evaluation.metrics import TITLES, Evaluation
-from osda.evaluation.report import scores
+from osda.evaluation.report import scores, scripts, wording
 from osda.evaluation.report.baseline import CUTS, Comparison
+from osda.evaluation.report.batches import Trend
+from osda.evaluation.report.commands import Commands
 from osda.evaluation.report.exhibits import Exhibits
 from osda.evaluation.report.maps import draw_maps
 from osda.evaluation.report.piles import class_piles, unknown_piles
+from osda.evaluation.report.run_data import run_data
+from osda.evaluation.report.slider import Slider
 from osda.evaluation.report.spread import Spread
 from osda.evaluation.report.subject import Subject
 
 # Users' text is escaped, so these can occur nowhere else in the page.
 _SCORES_START, _SCORES_END = b"<!--scores-->", b"<!--/scores-->"
-_UNSURE_BELOW = 0.6
 
 
 def render(subject: Subject, summary: dict[str, Any]) -> bytes:
     groups, classes = unknown_piles(subject), class_piles(subject)
     known_source = subject.source_codes[subject.source_codes >= 0]
+    exhibits, commands, script = Exhibits.of(subject, groups, classes), Commands(subject.arguments), scripts.source()
+    spread = Spread.of(subject.answers["unknown_score"].to_numpy(float), subject.method.threshold_)
     return _render(
         "report.html",
         summary=summary,
         class_names=subject.classes,
         n_answered=len(subject.answers),
         n_unknown=int(np.sum(subject.codes < 0)),
-        n_unsure=int(np.sum(subject.answers["confidence"] < _UNSURE_BELOW)),
-        unsure_below=_UNSURE_BELOW,
         is_estimate=hasattr(subject.method, "unknown_share_"),
         has_groups=bool(np.any(subject.groups >= 0)),
         source_is_synthetic=summary["source"]["is_stand_in"],
         source_shares=np.bincount(known_source, minlength=len(classes)) / max(len(known_source), 1),
         groups=groups,
         classes=classes,
-        exhibits=Exhibits.of(subject, groups, classes, summary["target"]["labelled_ids"]),
+        exhibits=exhibits,
         maps=draw_maps(subject, groups),
-        spread=Spread.of(subject.answers["unknown_score"].to_numpy(float), subject.method.threshold_),
+        spread=spread,
+        trend=Trend.of(summary),
+        commands=commands,
+        data=run_data(subject, exhibits, groups, Slider.of(subject, spread), commands),
+        script=script,
+        permit=scripts.permit(script),
     )
 
 
@@ -55,6 +64,7 @@ def with_scores(page: bytes, summary: dict[str, Any], result: Evaluation, compar
         summary=summary,
         titles=TITLES,
         result=result,
+        is_audit=isinstance(result, Audit),
         compared=compared,
         cuts=CUTS,
         confusion=scores.Confusion.of(result),
@@ -77,21 +87,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"n": "{:,.0f}".format, "share": _share, "at": "{:.2%}".format, "short": _short}
-    environment.filters["points"] = lambda fraction: "\N{EN DASH}" if fraction is None else f"{100 * fraction:.1f}"
+    environment.filters |= {"n": "{:,.0f}".format, "at": "{:.2%}".format}
+    environment.filters |= {"share": wording.share, "short": wording.short, "points": wording.points}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
-
-
-def _share(fraction: float) -> str:
-    """A whole percentage, but never 0% or 100% for a share that is neither."""
-    if 0 < fraction < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
-
-
-def _short(value: Any, most: int = 200) -> str:
-    """Any value as text of bounded length, so that long names and cells cannot swell the page."""
-    if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e9 else f"{value:.4g}"
-    text = "" if value is None else str(value)
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -16,7 +16,7 @@ from osda.evaluation.report.subject import pick
 
 _SIDE = 144
 _TINY_SIDE = 48
-_MOST_BYTES_DECODED, _FEWEST, _MOST = 150e6, 60, 400
+_MOST_BYTES_DECODED, _FEWEST, _MOST = 150e6, 130, 400
 
 
 @dataclass(frozen=True)

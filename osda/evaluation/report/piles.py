@@ -39,13 +39,15 @@ def unknown_piles(subject: Subject) -> list[Pile]:
     return _largest_first(piles)
 
 
-def typical_rows(subject: Subject, piles: list[Pile], most: int) -> list[Array]:
-    """Up to ``most`` rows of each pile, from its centre outwards.
+def typical_rows(subject: Subject, piles: list[Pile], most: int, avoided: Array) -> list[Array]:
+    """Up to ``most`` rows of each pile, from its centre outwards. The ``avoided`` serve only if it has no others.
 
     They are spread over the inner part of the pile: the very nearest would be near copies, and hide a mixed group.
     """
     each = int(np.clip(_MOST_CANDIDATES // max(len(piles), 1), 2 * most, _CANDIDATES_PER_PILE))
-    candidates = [pick(pile.rows, each) for pile in piles]
+    is_free = np.ones(len(subject.answers), dtype=bool)
+    is_free[avoided] = False
+    candidates = [pick(free if len(free := pile.rows[is_free[pile.rows]]) else pile.rows, each) for pile in piles]
     if not most or not sum(map(len, candidates)):
         return [rows[:0] for rows in candidates]
     if subject.has_features:

@@ -15,11 +15,12 @@ class Spread:
     """A histogram. Places and heights run from 0 to 1, and ticks pair one with its value.
 
     ``cut`` is the place of the threshold, which is always the edge of a bar. ``choices`` pair thresholds with the
-    share of the target above them.
+    share of the target above them. ``ends`` are the scores at the two ends of the axis.
     """
 
     bars: list[dict[str, float]]
     cut: float
+    ends: tuple[float, float]
     score_ticks: list[tuple[float, str]]
     count_ticks: list[tuple[float, float]]
     choices: list[tuple[float, float]]
@@ -46,6 +47,7 @@ class Spread:
         return cls(
             bars=bars,
             cut=(1 - first) / len(bars),
+            ends=(edges[0], edges[-1]),
             score_ticks=_ticks(edges[0], edges[-1]),
             count_ticks=[(np.sqrt(mark / counts.max()), mark) for mark in marks],
             choices=_choices(scores, threshold),

@@ -1,7 +1,7 @@
 """A run as the parts of the report see it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,20 +16,24 @@ from osda.core.scaling import Scaler
 from osda.data.dataset import labels_of
 from osda.model.model import Model
 
+_MOST_GIVEN_CHARACTERS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Subject:
     """``answers`` has the columns of ``predictions.csv``, and a row per row of ``target``.
 
-    ``review`` holds the rows of ``review.csv``, indexed by their place in ``predictions.csv``.
+    ``review`` holds the rows of ``review.csv``, indexed by their place in ``predictions.csv``. ``arguments`` are
+    those that ``osda.adapt`` was called with.
     """
 
     model: Model
     source: Encoded
     target: Encoded
     answers: pd.DataFrame
-    review: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["reason"]))
-    labelled_ids: Sequence[str] = field(default=(), kw_only=True)
+    review: pd.DataFrame
+    labelled_ids: Sequence[str]
+    arguments: Mapping[str, Any]
 
     @property
     def method(self) -> OpenSetEstimator:
@@ -43,6 +47,12 @@ class Subject:
     @cached_property
     def classes(self) -> list[str]:
         return [str(name) for name in self.method.classes_]
+
+    @cached_property
+    def answer_names(self) -> list[str]:
+        """The classes and then unknown, as a labels file spells them. A code of -1 picks the last."""
+        unknown = self.method.unknown_label_
+        return [*self.classes, "unknown" if unknown == -1 and "unknown" not in self.classes else str(unknown)]
 
     @cached_property
     def source_codes(self) -> Array:
@@ -69,6 +79,17 @@ class Subject:
     def given(self) -> Array:
         """The target rows that the user labelled. Each has that label as its answer."""
         return np.flatnonzero(self.answers["id"].isin(self.labelled_ids))
+
+    @cached_property
+    def carries_given(self) -> bool:
+        """Whether the user's labels are few enough for the page to hold them all."""
+        lengths = np.array(list(map(len, self.answer_names)))[self.codes[self.given]]
+        return bool(sum(map(len, map(str, self.labelled_ids))) + np.sum(lengths + 8) <= _MOST_GIVEN_CHARACTERS)
+
+    def reviewed(self, reason: str) -> Array:
+        """The target rows that are in the review for this reason, in its order."""
+        rows: Array = self.answers.index.get_indexer(self.review.index[self.review["reason"] == reason])
+        return rows
 
     @property
     def has_features(self) -> bool:

@@ -11,7 +11,7 @@ class _Parser(HTMLParser):
 
     def handle_starttag(self, tag, attrs):
         self.tree.start(tag, dict(attrs))
-        if tag in ("meta", "link", "img"):
+        if tag in ("meta", "link", "img", "input", "br"):
             self.tree.end(tag)
 
     def handle_endtag(self, tag):

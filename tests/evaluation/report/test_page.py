@@ -12,7 +12,9 @@ from scipy import sparse
 import osda
 from osda.data.dataset import Dataset, row_numbers
 from osda.data.images import ImageSet
+from osda.evaluation.report import subject
 from osda.evaluation.report.pictures import affordable, thumbnails
+from osda.workflows.run import Run
 from tests.evaluation.report.reading import read_report, rows, section, text
 
 pytestmark = pytest.mark.filterwarnings("error:The run is saved")
@@ -65,6 +67,10 @@ def report(folder, source, target, **options):
     return read_report(folder / "run"), pd.read_csv(folder / "run" / "predictions.csv", dtype={"id": str})
 
 
+def run_data(page):
+    return json.loads(page.find(".//script").text)
+
+
 def test_the_page_agrees_with_the_predictions(task, tmp_path):
     page, predictions = report(tmp_path, (task.X, task.y), task.X_target)
     share = json.loads((tmp_path / "run" / "summary.json").read_text())["unknown_share"]
@@ -79,12 +85,12 @@ def test_the_page_agrees_with_the_predictions(task, tmp_path):
         group, size = map(int, re.match(r"Group (\d+) (\d+) item", text(card.find("h3"))).groups())
         members = predictions[predictions["group"] == group]
         assert size == len(members) and text(card.find("p/b")) in members["nearest_class"].mode().tolist()
-        assert set(pd.read_csv(io.StringIO(card.find(".//pre").text), dtype=str)["id"]) <= set(members["id"])
+        assert set() < {text(cell) for cell in card.iterfind(".//td[@class='id']")} <= set(members["id"])
 
-    least = predictions.nsmallest(20, "confidence")
-    review = rows(section(page, "review"))[1:]
-    assert [row[:2] for row in review] == least[["id", "label"]].to_numpy().tolist()
-    assert all(row[3] != row[1] for row in review)
+    review = pd.read_csv(tmp_path / "run" / "review.csv", dtype=str)
+    teach = [(text(card[0]), text(card.find("p/b"))) for card in section(page, "review").iter("li")]
+    assert teach == [(f"id {row.id}", row.predicted) for row in review.query("reason == 'teach'").itertuples()]
+    assert [row[0] for row in rows(section(page, "audit"))[1:]] == review.query("reason == 'audit'")["id"].tolist()
 
     bars = section(page, "cut").iterfind(".//i[@class='unknown']")
     assert sum(int(bar.get("title").split()[0]) for bar in bars) == counts["unknown"]
@@ -121,7 +127,8 @@ def test_contact_sheets_show_the_right_target_images_and_no_source_image(image_f
 def test_a_method_that_takes_raw_images(tmp_path):
     images = np.repeat([10, 180, 250], 8).astype(np.uint8)[:, None, None] * np.ones((4, 4), np.uint8)
     page, _ = report(tmp_path, (images[:16], np.repeat(["dark", "light"], 8)), images, method="brightness")
-    assert sorted(int(image.get("alt")) for image in section(page, "unknowns").iter("img")) == list(range(16, 24))
+    audit = pd.read_csv(tmp_path / "run" / "review.csv").query("reason == 'audit'")["id"]
+    assert {int(image.get("alt")) for image in section(page, "unknowns").iter("img")} == set(range(16, 24)) - set(audit)
     assert "probabilities" in text(section(page, "map"))
     assert osda.evaluate_run(tmp_path / "run", (images, np.repeat(["dark", "light", "white"], 8))).hos == 1
     assert "no source-only baseline" in text(section(read_report(tmp_path / "run"), "scores"))
@@ -132,7 +139,7 @@ def test_large_photos_get_fewer_thumbnails_and_are_decoded_small(tmp_path, monke
     assert affordable(ImageSet([photo] * 5)) == 400
     with photo.open("ab") as file:
         file.truncate(4_000_000)
-    assert affordable(ImageSet([photo] * 5)) == 60
+    assert affordable(ImageSet([photo] * 5)) == 130
     sizes, shrink = [], Image.Image.thumbnail
     monkeypatch.setattr(Image.Image, "thumbnail", lambda image, size: sizes.append(image.size) or shrink(image, size))
     made = thumbnails(ImageSet([photo, tmp_path / "gone.jpg"]), np.array([0, 1, 0]))
@@ -150,10 +157,11 @@ def test_a_tables_groups_show_the_columns_that_set_them_apart(tmp_path):
     table = pd.DataFrame(rng.normal(scale=0.3, size=(160, 12)) + 6 * np.eye(12)[marks]).add_prefix("gene")
     page, _ = report(tmp_path, table[:120].assign(label=[f"type{mark}" for mark in marks[:120]]), table)
     card = section(page, "unknowns").find(".//article")
-    head, first, *_, usual = rows(card)
-    assert head[:3] == ["id", "gene9", f"gene{text(card.find('p/b'))[-1]}"]
+    (_, marker, *_), (head, first, *_, usual) = map(rows, card.iter("table"))
+    assert marker[0] == head[1] == "gene9" and float(marker[3]) > 10
+    assert [float(mean) for mean in marker[1:3]] == pytest.approx([6, 0], abs=0.2)
     assert float(first[1]) == pytest.approx(table["gene9"][int(first[0])], abs=0.01)
-    assert [float(cell) for cell in usual[1:3]] == pytest.approx([0, 6], abs=0.3)
+    assert float(usual[head.index(f"gene{text(card.find('p/b'))[-1]}")]) == pytest.approx(6, abs=0.3)
 
 
 @pytest.mark.filterwarnings("ignore::osda.OsdaWarning", "error:The run is saved")
@@ -173,10 +181,10 @@ def test_a_tables_categories_count_and_its_unused_columns_are_not_shown(task, tm
     source, target = (pd.DataFrame(X).add_prefix("x") for X in (task.X, task.X_target))
     is_new = np.char.startswith(task.y_true, "new")
     source = source.assign(label=task.y, site=np.resize(["north", "north", "south"], len(source)))
-    target = target.assign(site=np.where(is_new, "south", "north"), patient=np.where(is_new, "Ada", "Bob"))
+    target = target.assign(site=np.where(is_new, "south", "north"), patient=np.where(is_new, "Noor", "Bob"))
     page, _ = report(tmp_path, source, target)
-    head, first, *_, usual = rows(section(page, "unknowns").find(".//article"))
-    assert (head[1], first[1], usual[1]) == ("site", "south", "north") and "Ada" not in text(page)
+    markers = rows(section(page, "unknowns").find(".//table"))
+    assert ["site = south", "100%"] in [marker[:2] for marker in markers] and "Noor" not in text(page)
 
 
 def test_genes_of_a_sparse_matrix_are_shown_by_name(tmp_path):
@@ -184,7 +192,7 @@ def test_genes_of_a_sparse_matrix_are_shown_by_name(tmp_path):
     X = sparse.csr_array(np.random.default_rng(0).random((160, 12)) + 6 * np.eye(12)[marks])
     cells = Dataset("cells", row_numbers(160), X, marks, columns=np.array([f"gene{n}" for n in range(12)], object))
     page, _ = report(tmp_path, cells.take(np.arange(120)), cells)
-    assert rows(section(page, "unknowns").find(".//article"))[0][1] == "gene9"
+    assert rows(section(page, "unknowns").find(".//article"))[1][0] == "gene9"
 
 
 def test_a_run_from_a_source_model_says_that_its_source_was_synthetic(task, tmp_path):
@@ -198,7 +206,8 @@ def test_a_run_from_a_source_model_says_that_its_source_was_synthetic(task, tmp_
 def test_wide_sparse_input(task, tmp_path):
     X, X_target = (sparse.hstack([rows, sparse.csr_array((len(rows), 3000))]) for rows in (task.X, task.X_target))
     page, _ = report(tmp_path, (X, task.y), X_target)
-    assert {task.y_true[int(code.text)][:3] for code in page.iterfind(".//p[@class='chips']/code")} == {"new"}
+    ids = section(page, "unknowns").iterfind(".//td[@class='id']")
+    assert {task.y_true[int(cell.text)][:3] for cell in ids} == {"new"}
 
 
 def test_many_classes_and_rows_give_a_small_page_that_says_what_it_sampled(tmp_path):
@@ -222,9 +231,61 @@ def test_users_text_stays_text(task, tmp_path):
     report(tmp_path, source.assign(label=np.char.add(markup, task.y)), target.assign(id=ids))
     osda.evaluate_run(tmp_path / "run", pd.DataFrame({"id": ids, "label": np.char.add(markup, task.y_true)}))
     page = read_report(tmp_path / "run")
-    assert page.find(".//script") is None
+    assert [script.get("type") for script in page.iter("script")] == ["application/json", "module"]
+    assert all(name.startswith(markup) for name in run_data(page)["classes"])
     for name in ("scores", "unknowns", "classes", "review", "map"):
         assert markup in text(section(page, name))
+
+
+def test_the_verdict_opens_the_page_of_a_method_that_has_one(task, tmp_path):
+    page, _ = report(tmp_path, (task.X, task.y), task.X_target[:25])
+    trust = json.loads((tmp_path / "run" / "summary.json").read_text())["trust"]
+    assert page.find(".//header")[1] is section(page, "verdict")
+    assert [text(part) for part in section(page, "verdict").iter() if part.tag in ("h2", "li", "p")] == [
+        f"{trust['level'].capitalize()} trust",
+        *trust["reasons"],
+        trust["advice"],
+    ]
+    page, _ = report(tmp_path, (task.X, task.y), task.X_target, method="softmax")
+    assert section(page, "verdict") is None and section(page, "batches") is None
+
+
+def test_the_shares_over_the_batches(task, tmp_path, monkeypatch):
+    batches = [
+        {"name": "in/may.csv", "n_items": 1000, "shares": {"a": 0.9, "unknown": 0.1}, "groups": {"0": 0.1}},
+        {"name": "june", "n_items": 50, "shares": {"a": 0.5, "b": 0.1, "unknown": 0.4}, "groups": {"3": 0.4}},
+    ]
+    summary = Run.summary
+    monkeypatch.setattr(Run, "summary", lambda run: summary(run) | {"batches": batches})
+    shown = section(report(tmp_path, (task.X, task.y), task.X_target, method="softmax")[0], "batches")
+    assert rows(shown) == [
+        ["Batch", "1 may.csv", "2 june"],
+        ["Items", "1,000", "50"],
+        ["unknown", "10%", "40%"],
+        ["Group 3", "0%", "40%"],
+        ["Group 0", "10%", "0%"],
+        ["a", "90%", "50%"],
+        ["b", "\N{EN DASH}", "10%"],
+    ]
+    assert [bar.get("style") for bar in shown.iter("i")] == ["height:20.00%", "height:80.00%"]
+
+
+def test_labels_too_many_for_the_page_stay_in_the_command_and_hold_at_any_threshold(pumps, tmp_path, monkeypatch):
+    monkeypatch.setattr(subject, "_MOST_GIVEN_CHARACTERS", 100)
+    pumps()[:50].replace(["cavitation", "leak"], "unknown").rename("label").to_csv("many.csv")
+    page, _ = report(tmp_path, "source.csv", "target.csv", label_column="state", target_labels="many.csv")
+    data = run_data(page)
+    assert data["given"] == [] and "--target-labels many.csv --target-labels" in data["commands"]["adapt"]
+    assert 20 <= min(data["slider"]["unknown"]) < max(data["slider"]["unknown"]) <= 270
+
+
+@pytest.mark.filterwarnings("ignore::osda.OsdaWarning", "error:The run is saved")
+def test_items_that_share_an_id_are_shown_but_cannot_be_labelled(task, tmp_path):
+    source, target = (pd.DataFrame(X).add_prefix("x") for X in (task.X, task.X_target))
+    ids = np.where(np.char.startswith(task.y_true, "new"), "twin", target.index.astype(str))
+    page, _ = report(tmp_path, source.assign(label=task.y), target.assign(id=ids))
+    assert "twin" in text(section(page, "unknowns"))
+    assert "twin" not in {item["id"] for item in run_data(page)["items"].values()}
 
 
 def test_a_fault_in_the_report_does_not_cost_the_run(task, tmp_path, monkeypatch):
@@ -232,5 +293,5 @@ def test_a_fault_in_the_report_does_not_cost_the_run(task, tmp_path, monkeypatch
     with pytest.warns(osda.OsdaWarning) as given:
         osda.adapt((task.X, task.y), task.X_target, method="wary", out=tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["files"] == ["model.osda", "predictions.csv", "summary.json"]
+    assert summary["files"] == ["model.osda", "predictions.csv", "review.csv", "summary.json"]
     assert "report is missing: ZeroDivisionError" in summary["warnings"][-1] == str(given[-1].message)

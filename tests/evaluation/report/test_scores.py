@@ -10,8 +10,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import osda
+from osda.evaluation.report.wording import share
 from osda.testing import make_task
-from tests.evaluation.report.reading import read_report, rows, section
+from tests.evaluation.report.reading import read_report, rows, section, text
 
 
 @pytest.fixture
@@ -74,6 +75,16 @@ def test_the_baseline_learns_a_class_that_the_user_named(task, tmp_path):
     classes = np.array(osda.load(tmp_path / "model.osda").method.classes_)
     with np.load(tmp_path / "report-baseline.npz") as kept:
         assert np.mean(classes[kept["nearest"]][task.y_true == "new1"] == "new1") > 0.9
+
+
+def test_an_audits_intervals_are_shown(run):
+    review = pd.read_csv(run / "review.csv")
+    review.assign(label=make_task(shift=1.2).y_true[review["id"]]).to_csv(run.parent / "truth.csv", index=False)
+    audit, scores = evaluate(run), section(read_report(run), "scores")
+    expected = [(audit.accuracy, *audit.accuracy_interval), (audit.hos, *audit.hos_interval)]
+    expected.append((audit.unknown_share, *audit.unknown_share_interval))
+    assert list(map(text, scores.iter("dd"))) == ["{} {} to {}".format(*map(share, line)) for line in expected]
+    assert "for 60 of 180 items" in text(scores)
 
 
 def test_a_second_evaluation_takes_the_place_of_the_first(run):

@@ -1,1 +1,1 @@
-"""The report's Jinja templates and its style sheet."""
+"""The report's Jinja templates and its style sheets."""
