@@ -18,7 +18,7 @@ from osda.contract.training_data import UNLABELLED, CodedLabels, TrainingData, c
 from osda.core.arrays import Array, chunks
 from osda.core.disclosure import has_small_class, without_lone_values
 from osda.core.errors import InputError, listing, warn
-from osda.core.labels import append_labels, match
+from osda.core.labels import append_labels, is_missing, match
 
 T = TypeVar("T")
 
@@ -126,7 +126,7 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
             del data  # it may hold a copy of the target
         else:
             self.fit(X, y, X_target=X_target, y_target=y_target)
-        outvoted = vars(self).pop("_outvoted", None)
+        outvoted = self.__dict__.pop("_outvoted", None)
         decisions = self._decide(X_target, self.threshold_, outvoted) if outvoted else self.decide(X_target)
         if self.needs_target and not hasattr(self, "unknown_share_"):
             self.unknown_share_ = float(np.mean(decisions.unknown_score > self.threshold_))
@@ -179,7 +179,7 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
         numbers, rows = pool_of(X_target, n)
         probabilities = self.predict_proba(rows)
         points = probabilities if self.raw_input else self._comparable_features(rows)
-        return numbers[most_telling(points, probabilities, np.not_equal(self.labels_given_to(rows), None), n)]
+        return numbers[most_telling(points, probabilities, ~is_missing(self.labels_given_to(rows)), n)]
 
     def _comparable_features(self, X: Any) -> Array:
         """Rows in a space where near ones are likely to be of one class."""

@@ -64,7 +64,8 @@ def row_digests(rows: Any, wanted: Array) -> Array:
     """64 bits for each wanted row. Those of a row of numbers begin with its sieve."""
     if _are_numbers(rows):
         bits = _bits(rows[wanted])
-        return _sieve(bits) << np.uint64(8 * _HASH_BYTES) | _hashes(row.tobytes() for row in bits)
+        digests: Array = _sieve(bits) << np.uint64(8 * _HASH_BYTES) | _hashes(row.tobytes() for row in bits)
+        return digests
     if hasattr(rows, "digest"):
         return _hashes(map(rows.digest, wanted.tolist()))
     items = list(rows)

@@ -60,7 +60,7 @@ def _hos_interval(hos: float, right: Array, actual: Array, n_population: int) ->
     if actual.sum() == n_population:
         return hos, hos
     seen = np.flatnonzero(actual[:-1])
-    os_star = _plausible(np.mean(right[seen] / actual[seen]), len(seen) ** 2 / np.sum(1 / actual[seen]))
+    os_star = _plausible(float(np.mean(right[seen] / actual[seen])), len(seen) ** 2 / np.sum(1 / actual[seen]))
     unk = _plausible(right[-1] / actual[-1], actual[-1])[:, None]
     low, high = np.quantile(2 * os_star * unk / (os_star + unk), [_TAIL, 1 - _TAIL])
     return float(min(low, hos)), float(max(high, hos))

@@ -84,7 +84,7 @@ def export(
         with torch.no_grad():
             rows = torch.cat([network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches])
     method = copy.copy(model.method)
-    if vars(method).pop("given_labels_", None):
+    if method.__dict__.pop("given_labels_", None):
         warn(f"{out} has learned from your labels, but unlike `osda predict` it may overrule them on those very items.")
     expected = method.predict_proba(rows)
     difference = float(np.abs(found - expected).max())

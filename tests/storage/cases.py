@@ -240,6 +240,13 @@ def anchors_with_a_new_class():
     adapted(arrays, target_labels=labels)
 
 
+def labelled_images():
+    labels = {"ant/0.png": "bee", "bee/0.png": "unknown"}
+    model = osda.adapt(*images(), method="nearest-centre", backbone="pixels", image_size=8, target_labels=labels)
+    model.reference = None
+    model.save("model.osda")
+
+
 def anchors_on_mixed_units():
     """Straight to the estimator, which then scales the columns itself."""
     model = osda.adapt(*arrays())
@@ -283,6 +290,7 @@ CASES = {
     "default-saved-again": released_anchors_saved_again,
     "default-new-class": anchors_with_a_new_class,
     "default-source-unknowns": partial(adapted, partial(arrays, known=(0, 1, 2, 5)), source_unknown=["other"]),
+    "given-labels": labelled_images,
     "counts": partial(adapted, counts, method="softmax"),
     "cells": partial(adapted, cells, method="softmax"),
     "sparse": partial(adapted, sparse_rows, method="softmax"),
