@@ -1,9 +1,12 @@
 // Class names as osda matches them (see core/typed_names.py), so that a slip is caught while it is typed.
 
+const keys = new Map(); // thousands of classes are compared at each keystroke
+
 /** What "Worn bearing" and "worn_bearing" share. */
 function keyOf(name) {
+  if (keys.has(name)) return keys.get(name);
   const folded = name.normalize("NFKC").trim().toLowerCase().replace(/^\+?(-?(?:0|[1-9]\d*))(?:\.0+)?$/, "$1");
-  return folded.replace(/(\p{L})[\s_-]+(?=[\p{L}\d])|(\d)[\s_-]+(?=\p{L})/gu, "$1$2");
+  return keys.set(name, folded.replace(/(\p{L})[\s_-]+(?=[\p{L}\d])|(\d)[\s_-]+(?=\p{L})/gu, "$1$2")).get(name);
 }
 
 /** The spelling that `names` already has for what was typed, if any. */
