@@ -7,6 +7,7 @@ import osda
 from osda.cli import options
 from osda.core.errors import InputError
 from osda.core.processes import is_main_process
+from osda.core.storage.outputs import OutputFile
 
 
 def predict(
@@ -29,6 +30,10 @@ def predict(
     keywords = options.as_keywords(locals(), "model")
     if out is None and (join or sort_into is None):
         raise InputError("Name the file to write with --out FILE.")
+    if out:
+        from osda.data.writing.formats import SUFFIXES
+
+        OutputFile(out, SUFFIXES)  # refuses a wrong extension before a large model is opened
     loaded = osda.load(model)
     predictions = loaded.predict(**keywords)
     if not is_main_process():

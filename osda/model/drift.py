@@ -57,7 +57,7 @@ class Reference:
         if y is not None:  # a method is surer of the rows that it was taught with
             fresh = share + _RAW_SOURCE_RISE if method.raw_input else _fresh_share(method, sample, y[rows], codes, rng)
             fresh_share = max(share, fresh)
-        profile = None if method.raw_input else FeatureProfile.of(sample, codes, rng)
+        profile = None if method.raw_input else FeatureProfile.of(_features(method, sample), codes, rng)
         return cls(threshold, len(rows), share, fresh_share, profile)
 
     def check(self, method: OpenSetEstimator, X: Any, decisions: Decisions, name: str, mend: str) -> None:
@@ -67,7 +67,8 @@ class Reference:
             return
         if self.profile:
             rows = sample_rows(len(is_unknown), _MOST_ROWS, np.random.default_rng(0))
-            change = self.profile.compare(_take(X, rows), _codes(method, decisions, self.threshold, rows))
+            codes = _codes(method, decisions, self.threshold, rows)
+            change = self.profile.compare(_features(method, _take(X, rows)), codes)
             if change.is_shifted or _is_above(change.strange_share, len(rows), _STRANGE_SHARE, self.n_rows / 2):
                 changes.append(
                     f"it has drifted from the data that the model was fitted on (by {change.shift:.2f} standard "
@@ -81,6 +82,11 @@ class Reference:
 
 def _take(X: Any, rows: Array) -> Any:
     return X.iloc[rows] if hasattr(X, "iloc") else (X.tocsr() if sparse.issparse(X) else X)[rows]
+
+
+def _features(method: OpenSetEstimator, X: Any) -> Array:
+    """Dense rows. The method's reduction of wide sparse ones leaves out the columns that would give a row away."""
+    return method.space_.dense(method.space_.check(X))
 
 
 def _codes(method: OpenSetEstimator, decisions: Decisions, threshold: float, rows: Any) -> Array:

@@ -1,17 +1,16 @@
 """Where a set of rows lies, in a few dozen dimensions and with nothing in it of any one row."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from osda.core.arrays import Array, class_means
 from osda.core.disclosure import row_keys
 
-_LEAST_ROWS, _LEAST_SHARING, _MOST_COLUMNS, _SPARSE_BUCKETS, _MOST_AXES, _MOST_CLUSTERS = 40, 5, 2048, 256, 48, 32
+_LEAST_ROWS, _LEAST_SHARING, _MOST_COLUMNS, _MOST_AXES, _MOST_CLUSTERS = 40, 5, 2048, 48, 32
 _GRID, _CLIP = 16, 4
 # In squared standard deviations: the shift that does not matter, and what a wholly other mix of labels may add.
 _LEAST_SHIFT, _SHIFT_OF_A_MIX = 0.02, 2.5
@@ -56,7 +55,7 @@ class FeatureProfile:
     radius: float
 
     @classmethod
-    def of(cls, X: Any, codes: Array, rng: np.random.Generator) -> Self | None:
+    def of(cls, X: Array, codes: Array, rng: np.random.Generator) -> Self | None:
         """``X`` is in random order, and ``codes`` number its labels."""
         columns = _columns(X)
         middle, weights = _scales(columns)
@@ -77,11 +76,14 @@ class FeatureProfile:
         means, mean = class_means(Z, places, len(common) + 1), np.round(Z.mean(axis=0) * _GRID) / _GRID
         means[-1] = mean
         shares = np.bincount(places, minlength=len(means)) / n_rows
-        stored = (middle, weights, whitening), (shares, means, mean, within, clusters @ within)
-        scaling, places_of_rows = ([part.astype(np.float32) for part in parts] for parts in stored)
-        return cls(n_rows, *scaling, common, *places_of_rows, float(radius))
+        # Repeated up to a fixed number, so that a model's size does not depend on its rows.
+        clusters = np.resize(clusters @ within, (_MOST_CLUSTERS, Z.shape[1]))
+        arrays = {"middle": middle, "weights": weights, "whitening": whitening, "shares": shares, "means": means}
+        arrays |= {"mean": mean, "cluster_whitening": within, "clusters": clusters}
+        stored = {name: array.astype(np.float32) for name, array in arrays.items()}
+        return cls(n_rows=n_rows, codes=common, radius=float(radius), **stored)
 
-    def compare(self, X: Any, codes: Array) -> Change:
+    def compare(self, X: Array, codes: Array) -> Change:
         """The shift is that of the mean, beyond what another mix of the labels explains."""
         if (columns := _columns(X)).shape[1] != len(self.weights):  # the method was fitted anew
             return Change(0, False, 0)
@@ -97,13 +99,8 @@ class FeatureProfile:
         return Change(float(np.sqrt(squared)), bool(squared > allowed), float(strange.mean()))
 
 
-def _columns(X: Any) -> Array:
-    """Dense, and not too many."""
-    if sparse.issparse(X):
-        cells = X.tocoo()
-        shape = X.shape[0], min(X.shape[1], _SPARSE_BUCKETS)
-        X = sparse.coo_array((cells.data * _signs(cells.col), (cells.row, cells.col % shape[1])), shape).toarray()
-    X = np.asarray(X).reshape(len(X), -1)
+def _columns(X: Array) -> Array:
+    """Not too many."""
     return X[:, :: -(-X.shape[1] // _MOST_COLUMNS)].astype(np.float64)
 
 

@@ -89,5 +89,5 @@ def test_the_summary_is_small_and_holds_nothing_of_a_lone_row_or_value():
     X, y = np.vstack([np.pad(X, ((0, 0), (0, 1))), np.full(13, 1e6)]), np.append(y, "lone")
     profile = osda.train((X, y), min_class_size=1).reference.profile
     arrays = [part for part in vars(profile).values() if isinstance(part, np.ndarray)]
-    assert profile.weights[-1] == 0 and len(profile.codes) <= 4 and sum(part.size for part in arrays) < 700
+    assert profile.weights[-1] == 0 and len(profile.codes) <= 4 and sum(part.size for part in arrays) < X.size / 4
     assert max(np.abs(part).max() for part in arrays) < 100
