@@ -22,13 +22,13 @@ from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.losses import entropy
 from osda.training.schedules import cosine
 
-from .fourier import N_FEATURES
-from .waves import Waves
+from .waves import PrincipalWaves
 
 _FEWEST_TARGET_ROWS, _MOST_TARGET_ROWS = 10, 10_000
 _LEAST_SAMPLE, _SAMPLE_PER_CLUSTER = 500, 5
 _STEPS_PER_CLASS = 5
 _REJECTED_ABOVE = 0.55
+_KERNEL_WIDTH = 1.5  # in spreads of a class
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class SelfTraining(NetworkEstimator):
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         is_narrow, hidden = width < FEWEST_WIDE_COLUMNS and not self.tuned_, max(self.hidden, 2 * n_classes)
-        waves, width = (Waves(width), N_FEATURES) if is_narrow else (nn.Identity(), width)
+        waves, width = (PrincipalWaves(width), PrincipalWaves.n_outputs) if is_narrow else (nn.Identity(), width)
         bottleneck = nn.Sequential(nn.Linear(width, hidden), nn.BatchNorm1d(hidden))
         return nn.ModuleDict({"waves": waves, "bottleneck": bottleneck, "classes": nn.Linear(hidden, n_classes)})
 
@@ -129,8 +129,8 @@ class SelfTraining(NetworkEstimator):
                 f"{type(self).__name__} looks for clusters in the target, which needs at least {_FEWEST_TARGET_ROWS} "
                 f"rows and has {len(data.X_target)}. Add rows, or use the default method."
             )
-        if isinstance(self.head_.waves, Waves):
-            self.head_.waves.fit(data)
+        if isinstance(self.head_.waves, PrincipalWaves):
+            self.head_.waves.fit(data, _KERNEL_WIDTH)
         source, steps = self._source(trainer, data), self._n_steps(data)
 
         def loss(progress: float) -> Tensor:
