@@ -45,7 +45,8 @@ def read(path: Path) -> Domain:
 def trial(name: str, domains: list[Domain], regime: str, train: bool, rng: np.random.Generator) -> Trial:
     """``domains`` are the source, the target, and another domain than the target."""
     source, target, other = domains
-    episode = draw_episode(*((np.arange(len(y)), y) for _, y in (source, target)), regime, rng)
+    source_rows, target_rows = ((np.arange(len(y)), y) for _, y in (source, target))
+    episode = draw_episode(source_rows, target_rows, regime, rng)
     (X, y), other = (source, target) if train else (target, other)
     fitted, fresh = np.array_split(episode.X if train else episode.X_target, 2)
     is_known = np.isin(y, episode.known)

@@ -86,7 +86,7 @@ def _take(X: Any, rows: Array) -> Any:
 
 def _features(method: OpenSetEstimator, X: Any) -> Array:
     """Dense rows. The method's reduction of wide sparse ones leaves out the columns that would give a row away."""
-    return method.space_.dense(method.space_.check(X))
+    return np.concatenate(list(method._read_chunks(X)))
 
 
 def _codes(method: OpenSetEstimator, decisions: Decisions, threshold: float, rows: Any) -> Array:

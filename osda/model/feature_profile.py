@@ -62,7 +62,7 @@ class FeatureProfile:
         n_rows, half = len(columns), len(columns) // 2
         if n_rows < _LEAST_ROWS or not weights.any():
             return None
-        Z = _axes(columns, middle, weights, min(_MOST_AXES, n_rows // 4, np.count_nonzero(weights)))
+        Z = _axes(columns, middle, weights, min(_MOST_AXES, n_rows // 4, int(np.count_nonzero(weights))))
         keys = row_keys(Z).to_numpy()
         clusters = _clusters(Z[:half], keys[:half], rng)
         if not len(clusters):

@@ -73,6 +73,11 @@ def test_a_source_model_that_rejects_none_of_its_own_rows_expects_to_reject_fres
     assert not drift(model, fresh) and "has drifted" in drift(model, fresh + 6)
 
 
+def test_a_method_that_reads_its_rows_through_a_network_inside_it():
+    model = osda.train(SOURCE, method="openmax", settings={"classifier": "mlp", "training": {"steps": 30}})
+    assert "has drifted" in drift(model, SOURCE[0] + 2)
+
+
 def test_wide_sparse_rows():
     def words(n_rows, seed, first=0):
         rng, y = np.random.default_rng(seed), np.arange(n_rows) % 3

@@ -74,7 +74,8 @@ class SortedFolder(Outputs):
                 if not (path := self._path(name)).is_file() or file_digest(path) != digests[row]:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     self._path(_DRAFT).unlink(missing_ok=True)
-                    shutil.copy2(files[row], self._path(_DRAFT)).replace(path)
+                    shutil.copy2(files[row], self._path(_DRAFT))
+                    self._path(_DRAFT).replace(path)
         if stale:
             note(f"{self.folder}: {len(stale):,} copies from an earlier sort are removed.")
         labelled = {_key(name).partition("/")[0] for name in (*copies, *earlier)}
