@@ -54,22 +54,23 @@ class Supplied:
     def __post_init__(self) -> None:
         if (offer := _offer.get()) is None:
             return
-        if offer.supplied is None:
+        if not offer.supplied:
             raise InputError(
                 f"it was made with your own {self.name}, whose code no model file holds. "
                 "Open it in Python, and pass that again: osda.load(path, backbone=...)"
             )
-        if self.fingerprint not in (offer.supplied.fingerprint, _hash_intercepts(offer.supplied.value)):
+        same = [each for each in offer.supplied if self.fingerprint in (each.fingerprint, _hash_intercepts(each.value))]
+        if not same:
             raise InputError(
                 f"the backbone has other weights or steps than the {self.name} that the model was made with. "
-                "Pass that one, as it was when you gave it to osda"
+                "Pass that one, as it was when you gave it to osda, or a list if you gave it two"
             )
-        self.value, offer.taken = offer.supplied.value, True
+        self.value, offer.taken = same[0].value, True
 
 
 @dataclass
 class _Offer:
-    supplied: Supplied | None
+    supplied: list[Supplied]
     taken: bool = False
 
 
@@ -77,20 +78,22 @@ _offer: ContextVar[_Offer | None] = ContextVar("offered_backbone", default=None)
 
 
 @contextmanager
-def supplying(original: Any) -> Iterator[None]:
-    """Whatever is read from a model file inside the block gets ``original`` as its object."""
-    original = getattr(original, "best_estimator_", original)
-    if not (original is None or is_torch_module(original) or hasattr(original, "classes_")):
-        raise InputError(
-            f"backbone takes the torch module or the pipeline that the model was made with, not {original!r}."
-        )
-    offer = _Offer(None if original is None else Supplied.of(original))
+def supplying(given: Any) -> Iterator[None]:
+    """Whatever is read from a model file inside the block gets its object from ``given``, which may be a list."""
+    listed = given if isinstance(given, list) else [] if given is None else [given]
+    originals = [getattr(each, "best_estimator_", each) for each in listed]
+    for original in originals:
+        if not (is_torch_module(original) or hasattr(original, "classes_")):
+            raise InputError(
+                f"backbone takes the torch module or the pipeline that the model was made with, not {original!r}."
+            )
+    offer = _Offer([Supplied.of(original) for original in originals])
     token = _offer.set(offer)
     try:
         yield
     finally:
         _offer.reset(token)
-    if is_torch_module(original) and not offer.taken:
+    if any(map(is_torch_module, originals)) and not offer.taken:
         raise InputError("This model was not made with a module of yours, and would not use one. Leave out backbone.")
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from osda.core.arrays import Array, unit
+from osda.core.arrays import Array, class_means, unit
 from osda.core.disclosure import FEWEST_SHARING, individuals, without_lone_values
 
 Scaling: TypeAlias = Literal["auto", "columns", "overall", "unit"]
@@ -16,6 +16,8 @@ FEWEST_WIDE_COLUMNS = 64
 _MIXED_RATIO = 10
 _MOST_INSPECTED_ROWS = 2000
 _FEWEST_FOR_MEDIAN = 20
+# The share of a column's variance that counts as lying within classes, even if it is constant in each.
+_LEAST_WITHIN = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,13 +81,17 @@ class Scaler:
         return replace(filling, knee=knee).standardising(rows)
 
     @classmethod
-    def unit_size(cls, X: Array, scaling: Scaling, centre: bool = True, in_one_unit: Scaling = "overall") -> "Scaler":
+    def unit_size(
+        cls, X: Array, scaling: Scaling, centre: bool = True, in_one_unit: Scaling = "overall", y: Array | None = None
+    ) -> "Scaler":
         """Takes ``X`` to a mean squared length of 1, so that a default radius, kernel or penalty suits any data.
 
         ``"columns"`` gives each column the same deviation, ``"overall"`` divides all by one number, and ``"unit"``
         first takes each row to length 1. ``"auto"`` is ``"columns"`` for few columns or mixed units, else
-        ``in_one_unit``.
+        ``in_one_unit``. Given class codes ``y``, it evens out the columns' deviations within classes: evening out the
+        whole deviations shrinks the very columns that part the classes.
         """
+        within_classes = scaling == "auto"
         if scaling == "auto":
             some = X[:: len(X) // _MOST_INSPECTED_ROWS + 1]
             is_table = X.shape[1] < FEWEST_WIDE_COLUMNS or has_mixed_units(some - np.median(some, axis=0))
@@ -93,6 +99,9 @@ class Scaler:
         rows = unit(X) if scaling == "unit" else X
         (mean, deviation), variances = _moments(rows), rows.var(axis=0, dtype=np.float64)
         deviation = deviation if scaling == "columns" else np.ones_like(variances)
+        if within_classes and scaling == "columns" and y is not None:
+            within = (X - class_means(X, y, y.max() + 1)[y]).var(axis=0, dtype=np.float64) / deviation**2
+            deviation = deviation * np.sqrt(_LEAST_WITHIN + (1 - _LEAST_WITHIN) * within)
         size = np.sqrt(np.sum(variances / deviation**2)) or 1.0
         return cls(norm="l2" if scaling == "unit" else None, mean=mean * centre, deviation=deviation * size)
 

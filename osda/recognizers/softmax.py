@@ -3,6 +3,7 @@
 import numpy as np
 
 from osda.contract.estimator import parameters
+from osda.contract.settings import Share
 from osda.core.arrays import Array
 from osda.recognizers.neural.rejection_rule import Outputs, softmax_doubt
 from osda.recognizers.neural.scores.base import ClassifierScore
@@ -14,7 +15,14 @@ class Softmax(ClassifierScore):
     """A classifier of the source, with a threshold on its largest probability.
 
     The unknown score is 1 minus that probability. By default the classifier is logistic regression.
+
+    Parameters
+    ----------
+    keep : float, optional
+        As the baseline under a domain shift, which makes known rows look doubtful, it keeps the customary 95%.
     """
+
+    keep: Share | None = 0.95
 
     def _raw_scores(self, outputs: Outputs) -> RawScores:
         return softmax_doubt(outputs.logits)

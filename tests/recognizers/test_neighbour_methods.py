@@ -9,7 +9,7 @@ from osda.recognizers.classical.neighbours.gpd import shape_and_radius
 
 
 def test_the_ratio_is_to_the_nearest_row_of_another_class():
-    method = osda.create("osnn").fit([[0], [1], [10], [12]], ["a", "a", "b", "b"])
+    method = osda.create("osnn", keep=None).fit([[0], [1], [10], [12]], ["a", "a", "b", "b"])
     decisions = method.decide([[2], [5.25], [13]])
     assert_allclose(decisions.unknown_score, [1 / 8, 4.25 / 4.75, 1 / 12])
     assert decisions.label.tolist() == ["a", "unknown", "b"]
@@ -49,9 +49,9 @@ def test_hills_estimate_and_the_radius():
 
 @pytest.mark.parametrize("name", ["gpd", "gev"])
 def test_about_alpha_of_fresh_rows_is_rejected_whatever_the_labels_and_copies(name, blobs):
-    method = osda.create(name, alpha=0.1).fit(blobs.X_fresh, blobs.y_fresh)
+    method = osda.create(name, alpha=0.1, scaling="columns").fit(blobs.X_fresh, blobs.y_fresh)
     assert np.mean(method.predict(blobs.X) == -1) == pytest.approx(0.1, abs=0.05)
-    shuffled = osda.create(name, alpha=0.1).fit(blobs.X_fresh, np.sort(blobs.y_fresh))
+    shuffled = osda.create(name, alpha=0.1, scaling="columns").fit(blobs.X_fresh, np.sort(blobs.y_fresh))
     assert_allclose(shuffled.unknown_score(blobs.X), method.unknown_score(blobs.X))
     assert np.mean(method.partial_fit(blobs.X_fresh, blobs.y_fresh).predict(blobs.X) == -1) < 0.15
 

@@ -22,7 +22,7 @@ def test_the_lasso_equals_scikit_learns():
 def test_a_row_outside_every_classs_subspace_is_rejected():
     y = np.arange(180) % 3
     X = np.random.default_rng(0).normal(size=(180, 13)) * (np.arange(13) // 4 == y[:, None])
-    method = osda.create("srosr").fit(X[:150], y[:150])
+    method = osda.create("srosr", keep=0.95).fit(X[:150], y[:150])
     assert np.mean(method.predict(X[150:]) == y[150:]) >= 0.85
     assert method.predict(np.eye(13)[-1:]) == [-1]
 
@@ -74,6 +74,14 @@ def test_wisard_remembers_its_rows_in_any_order_and_never_forgets(blobs):
     assert_array_equal(matches(osda.create("wisard").fit(blobs.X[::-1], blobs.y[::-1]), blobs.X_fresh), before)
     after = matches(method.partial_fit(blobs.X_fresh[:90], np.arange(90) % 10), blobs.X_fresh)
     assert (after[:, :3] >= before).all() and (after[np.arange(90), np.arange(90) % 10] == 1).all()
+
+
+def test_wisard_scores_each_row_as_if_it_alone_were_left_out(blobs):
+    X, y = blobs.X[:30], blobs.y[:30]
+    method, rng = osda.create("wisard").fit(X, y), np.random.default_rng(0)
+    rows, others = method.scaler_(X), ~np.eye(30, dtype=bool)
+    expected = [method._fitted_copy(rows[rest], y[rest], rng)._raw_scores(rows[~rest]).classes[0] for rest in others]
+    assert_allclose(method._held_out_scores(rows, y, rng)[0].classes, expected)
 
 
 def test_thresholds_per_class_treat_a_wide_class_like_a_narrow_one():

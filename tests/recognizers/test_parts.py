@@ -119,3 +119,10 @@ def test_only_mixed_units_are_scaled_by_column(rng):
     assert spread(noise * np.geomspace(1, 1e4, 100)) == pytest.approx(1)
     assert spread(noise * np.append(np.ones(99), 30)) == pytest.approx(1)
     assert spread(noise[:, :3] * [1, 2, 3]) == pytest.approx(1)
+
+
+def test_given_classes_a_table_is_scaled_by_its_spread_within_them():
+    X, y = np.array([[0.0, -1], [0, 1], [10, -1], [10, 1]]), np.array([0, 0, 1, 1])
+    spreads = Scaler.unit_size(X, "auto", y=y)(X).std(axis=0)
+    assert_allclose(spreads**2, [20 / 21, 1 / 21])
+    assert_allclose(Scaler.unit_size(X, "columns", y=y)(X).var(axis=0), 0.5)

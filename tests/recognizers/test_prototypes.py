@@ -10,7 +10,7 @@ from osda.recognizers.classical.prototypes.rfse import min_max
 
 
 def test_streamed_means_equal_batch_means_and_the_metric_and_radius_stay(blobs):
-    method = osda.create("nno").fit(blobs.X[:60], blobs.y[:60])
+    method = osda.create("nno", keep=None).fit(blobs.X[:60], blobs.y[:60])
     metric, radius = method.metric_.copy(), method.threshold_
     for rows in np.array_split(np.arange(60, 240), 7):
         method.partial_fit(blobs.X[rows], blobs.y[rows])

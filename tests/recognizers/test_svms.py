@@ -55,6 +55,16 @@ def test_inclusion_rises_with_the_decision_value_and_ends_at_that_of_the_bias(bl
     assert method.bounded_ and (method.predict(blobs.far) == -1).all()
 
 
+@pytest.mark.parametrize("name", ["pisvm", "wsvm"])
+def test_a_least_probability_replaces_the_default_share(name, blobs):
+    def threshold(**settings):
+        return osda.create(name, folds=1, **settings).fit(blobs.X, blobs.y).threshold_
+
+    assert threshold(min_probability=np.exp(-3)) == pytest.approx(np.log(4))
+    assert threshold(keep=None) == pytest.approx(np.log(1 + np.log(10)))
+    assert threshold(min_probability=0.5, keep=0.7) == threshold(keep=0.7)
+
+
 def test_pisvm_says_when_it_is_not_bounded(ring):
     method = osda.create("pisvm", gamma=0.2).fit(ring.X, ring.y)
     assert not method.bounded_ and (method.predict(ring.far) == 1).all()
@@ -109,7 +119,7 @@ def test_views_must_cover_the_columns(task):
 
 
 def test_a_one_class_svm_leaves_out_nu_of_its_class_and_ignores_new_classes(blobs):
-    method = osda.create("one-class-svm", nu=0.2).fit(blobs.X, blobs.y)
+    method = osda.create("one-class-svm", nu=0.2, keep=None).fit(blobs.X, blobs.y)
     assert np.mean(method.predict(blobs.X) == -1) == pytest.approx(0.2, abs=0.04)
     rows = method.scaler_(blobs.X)
     before, reference = method._raw_scores(rows).classes, OneClassSVM(nu=0.2, gamma=1).fit(rows[blobs.y == 0])

@@ -301,6 +301,8 @@ CASES = {
     "own-image-network": lambda: adapted(images, backbone=image_network(), **PLAIN),
     "own-tuned-network": lambda: adapted(images, backbone=image_network(), finetune=True, settings=BRIEF, **PLAIN),
     "own-scored-network": lambda: scored(images, "breaking-ties", classifier="backbone", backbone=image_network()),
+    "scored-own-module": lambda: scored(arrays, classifier=row_network()),
+    "scored-own-pipeline": lambda: scored(arrays, "energy", classifier=pipeline()),
     "scored-logits": partial(scored, arrays, "breaking-ties", classifier="logits", classes=[*NAMES[:3], *range(23)]),
     "scored-mlp": partial(scored, arrays, classifier="mlp", training={"steps": 30}),
     "checkpoint": checkpoint,
@@ -329,4 +331,6 @@ BACKBONES = {
     "own-image-network": image_network,
     "own-tuned-network": image_network,
     "own-scored-network": image_network,
+    "scored-own-module": row_network,
+    "scored-own-pipeline": pipeline,
 }

@@ -136,7 +136,7 @@ class Payload:
         name = methods.name_of(method)
         if name is None:
             raise InputError(f"{type(method).__name__} has no name to be stored under: give it one with osda.register.")
-        settings, state = self.encode(method.get_params(deep=False)), self.encode(method._export_state())
+        settings, state = self.encode(method._export_settings()), self.encode(method._export_state())
         return {"name": name, "version": methods.state_version(name)[1], "settings": settings, "state": state}
 
     def _third_party_package(self, name: str) -> str | None:

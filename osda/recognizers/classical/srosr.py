@@ -8,7 +8,7 @@ import numpy as np
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Level, NonNegative, Positive, Share
 from osda.core.arrays import Array, chunks, unit
-from osda.recognizers.parts.calibration import out_of_fold, per_class
+from osda.recognizers.parts.calibration import KEEP, out_of_fold, per_class
 from osda.recognizers.parts.pareto import ParetoTail
 from osda.recognizers.parts.recognizer import RawScores, Recognizer
 
@@ -43,7 +43,7 @@ class SROSR(Recognizer):
     min_classes: ClassVar[int] = 2
     quick_settings: ClassVar[Mapping[str, Any]] = {"candidates": 8, "steps": 5}
 
-    keep: Share = 0.95
+    keep: Share = KEEP
     sparsity: Positive = 0.01
     candidates: Count = 48
     steps: Count = 40

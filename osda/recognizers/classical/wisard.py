@@ -9,9 +9,9 @@ from annotated_types import Ge, Le
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Share
-from osda.core.arrays import Array, chunks
+from osda.core.arrays import Array, chunks, sample_rows
 from osda.core.scaling import Scaling
-from osda.recognizers.parts.calibration import class_thresholds, out_of_fold
+from osda.recognizers.parts.calibration import KEEP, MOST_HELD_OUT, class_thresholds, out_of_fold
 from osda.recognizers.parts.incremental import IncrementalRecognizer
 from osda.recognizers.parts.recognizer import RawScores
 
@@ -37,7 +37,7 @@ class WiSARD(IncrementalRecognizer):
     keeps_source_rows: ClassVar[bool] = True
     one_unit_scaling: ClassVar[Scaling] = "unit"
 
-    keep: Share = 0.95
+    keep: Share = KEEP
     bits: Count | None = None
     tuple_size: Annotated[int, Ge(1), Le(32)] = 12
     per_class: bool = False
@@ -86,8 +86,20 @@ class WiSARD(IncrementalRecognizer):
         return keys
 
     def _raw_scores(self, X: Array) -> RawScores:
-        scores = self.memory_.match(self._patterns(X))
-        return RawScores(scores, -scores.max(axis=1) - self.offsets_[scores.argmax(axis=1)])
+        return self._scores_of(self.memory_.match(self._patterns(X)))
+
+    def _scores_of(self, shares: Array) -> RawScores:
+        return RawScores(shares, -shares.max(axis=1) - self.offsets_[shares.argmax(axis=1)])
+
+    def _held_out_scores(self, X: Array, y: Array, rng: np.random.Generator) -> tuple[RawScores, Array]:
+        """Each row is left out alone. Without a whole fifth the memory matches less, and the threshold is too lax."""
+        tested = sample_rows(len(y), MOST_HELD_OUT, rng)
+        shares = self._raw_scores_in_chunks(X[tested]).classes
+        for code in np.intersect1d(y[tested], np.flatnonzero(np.bincount(y) > 1)):
+            keys, counts = np.unique(self._patterns(X[y == code]), return_counts=True)
+            own = y[tested] == code
+            shares[own, code] = np.mean(counts[np.searchsorted(keys, self._patterns(X[tested[own]]))] > 1, axis=1)
+        return self._scores_of(shares), y[tested]
 
 
 @dataclass(frozen=True)

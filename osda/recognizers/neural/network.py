@@ -11,16 +11,15 @@ from torch import Tensor, nn
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive, Share
 from osda.contract.training_data import TrainingData
-from osda.core.arrays import Array, chunks, sample_rows
+from osda.core.arrays import Array, chunks
 from osda.core.devices import choose_device
-from osda.core.scaling import Scaler
-from osda.recognizers.neural.rejection_rule import Outputs, RejectionRule, unseen_by_network
+from osda.recognizers.neural.rejection_rule import Outputs, RejectionRule, proportional_scaler, unseen_by_network
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.batches import Batches
 from osda.training.heads import Classifier, Dropout
 from osda.training.scaling import scaled_rows
 
-_MOST_SCALED_ROWS, _ROWS_AT_ONCE = 10_000, 2048
+_ROWS_AT_ONCE = 2048
 
 
 @parameters
@@ -107,11 +106,8 @@ class NeuralRecognizer(RejectionRule, NetworkEstimator):
     def _prepare(self, data: TrainingData) -> TrainingData:
         if self.tuned_ or self.n_components:
             return super()._prepare(data)
-        # Columns that share a unit keep their proportions. Standardised, a rarely lit pixel would outweigh the rest.
         self.body_, self.width_ = nn.Identity(), data.X.shape[1]
-        unit = Scaler.unit_size(data.X[sample_rows(len(data.X), _MOST_SCALED_ROWS, data.rng)], "auto")
-        assert unit.deviation is not None
-        self.scaling_ = scaling = replace(unit, deviation=unit.deviation / self.width_**0.5)
+        self.scaling_ = scaling = proportional_scaler(data)
         return replace(data, X=scaled_rows(scaling, data.X), X_unknown=scaled_rows(scaling, data.X_unknown))
 
     def _settle(self) -> None:

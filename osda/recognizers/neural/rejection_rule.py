@@ -1,5 +1,6 @@
 """The plan that the neural recognizers share: a classifier gives outputs, and a rule in NumPy rejects by them."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,12 +11,13 @@ from osda.contract.settings import Share
 from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, hold_out, sample_rows
 from osda.core.errors import InputError
+from osda.core.scaling import Scaler
 from osda.core.special import softmax
 from osda.recognizers.parts import calibration
 from osda.recognizers.parts.recognizer import RawScores
 
 HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT, _MOST_LOGITS = 1000, 2**25
+_MOST_HELD_OUT, _MOST_SCALED_ROWS, _MOST_LOGITS = 1000, 10_000, 2**25
 
 
 class Outputs(NamedTuple):
@@ -48,7 +50,7 @@ class RejectionRule(OpenSetEstimator):
 
     min_classes: ClassVar[int] = 2
 
-    keep: Share | None = 0.95
+    keep: Share | None = calibration.KEEP
 
     def _run(self, X: Any) -> Outputs:
         """The classifier's outputs for rows as ``_fit`` and ``_score`` get them."""
@@ -102,6 +104,17 @@ class RejectionRule(OpenSetEstimator):
 def unseen_by_network(data: TrainingData) -> Array:
     """A mask of the rows to hold out. A network is trained only once and never learns from them, so they are few."""
     return hold_out(data.y, min(HELD_OUT_SHARE, _MOST_HELD_OUT / len(data.y)), data.rng)
+
+
+def proportional_scaler(data: TrainingData) -> Scaler:
+    """Takes the source to a mean square of 1. Columns that share a unit keep their proportions.
+
+    Standardised, a rarely lit pixel would outweigh the rest.
+    """
+    some = sample_rows(len(data.X), _MOST_SCALED_ROWS, data.rng)
+    unit = Scaler.unit_size(data.X[some], "auto", y=data.y[some])
+    assert unit.deviation is not None
+    return replace(unit, deviation=unit.deviation / data.X.shape[1] ** 0.5)
 
 
 def softmax_doubt(logits: Array) -> RawScores:

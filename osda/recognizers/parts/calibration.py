@@ -8,8 +8,11 @@ from scipy.optimize import minimize_scalar
 
 from osda.core.arrays import Array
 
+# The share of held-out source rows that a default threshold accepts. At the customary 0.95, the threshold lies among
+# the source's own outliers, which many scores rank above a new class.
+KEEP = 0.88
 N_FOLDS = 5
-_MOST_HELD_OUT = 2000
+MOST_HELD_OUT = 2000
 
 
 def folds(y: Array, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
@@ -25,9 +28,9 @@ def folds(y: Array, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
     shuffled = rng.permutation(np.flatnonzero(counts[y] > 1))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     for fold in range(min(N_FOLDS, len(by_class))):
-        tested = rng.permutation(by_class[fold::N_FOLDS])[:_MOST_HELD_OUT]
+        tested = rng.permutation(by_class[fold::N_FOLDS])[:MOST_HELD_OUT]
         yield np.bincount(tested, minlength=len(y)) == 0, tested
-        if (fold + 1) * len(tested) >= _MOST_HELD_OUT:
+        if (fold + 1) * len(tested) >= MOST_HELD_OUT:
             return
 
 

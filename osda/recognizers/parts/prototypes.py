@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from osda.core.arrays import Array, class_means, sample_rows
+from osda.core.arrays import Array, class_means, sample_rows, squared_lengths
 from osda.core.errors import InputError
 from osda.core.neighbours import squared_distances
 from osda.core.special import softmax
@@ -40,7 +40,7 @@ def metric_gradient(W: Array, X: Array, y: Array, means: Array) -> Array:
     A row's own square is the same for every class and cancels, so ``W`` meets only as many rows as there are classes.
     """
     mapped = means @ W
-    errors = softmax(X @ (mapped @ W.T).T - np.sum(mapped**2, axis=1) / 2, axis=1)
+    errors = softmax(X @ (mapped @ W.T).T - squared_lengths(mapped) / 2, axis=1)
     errors[np.arange(len(y)), y] -= 1
     pulls = errors.T @ X
     beyond = pulls - errors.sum(axis=0)[:, None] * means
@@ -91,6 +91,14 @@ def k_medoids(X: Array, k: int, rng: np.random.Generator) -> Array:
         settled = 1 if better else settled + 1
     found: Array = rows[np.sort(medoids)]
     return found
+
+
+def check_whitened_width(width: int, other_mend: str) -> None:
+    if width > MOST_METRIC_FEATURES:
+        raise InputError(
+            f"The Mahalanobis distance takes at most {MOST_METRIC_FEATURES:,} features, and got {width:,}. Reduce "
+            f"them, or {other_mend}."
+        )
 
 
 def whitening(residuals: Array, shrinkage: float = 0.1) -> Array:

@@ -17,6 +17,7 @@ from osda.core.special import softmax
 from osda.recognizers.parts import calibration
 
 _ROWS_AT_ONCE = 256
+_ENOUGH_HELD_OUT = 200
 
 
 class RawScores(NamedTuple):
@@ -24,6 +25,10 @@ class RawScores(NamedTuple):
 
     classes: Array
     unknown: Array
+
+    @classmethod
+    def concatenate(cls, parts: "list[RawScores]") -> "RawScores":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
     def of_best(cls, classes: Array) -> "RawScores":
@@ -40,7 +45,7 @@ class RawScores(NamedTuple):
 class Recognizer(OpenSetEstimator):
     """A recognizer on feature rows, which implements ``_learn`` and ``_raw_scores``.
 
-    A fit with a fifth of the source held out shows how fresh known rows score. That sets the sharpness of the
+    Fits with a fifth of the source held out show how fresh known rows score. That sets the sharpness of the
     probabilities and, with ``keep``, the threshold.
 
     Parameters
@@ -60,7 +65,7 @@ class Recognizer(OpenSetEstimator):
     threshold_range: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
 
     scaling: Scaling = "auto"
-    keep: Share | None = None
+    keep: Share | None = calibration.KEEP
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
         """Learn afresh from scaled rows whose codes run from 0 with no gap."""
@@ -75,24 +80,36 @@ class Recognizer(OpenSetEstimator):
 
     def _fit(self, data: TrainingData) -> None:
         self._check_size(len(data.X))
-        self.scaler_ = Scaler.unit_size(data.X, self.scaling, self.centres_rows, self.one_unit_scaling)
+        self.scaler_ = Scaler.unit_size(data.X, self.scaling, self.centres_rows, self.one_unit_scaling, data.y)
         X, y, rng = self.scaler_(data.X.astype(np.float64)), data.y, data.rng
         self.threshold_ = 0.0
         self._tune(X, y, rng)
-        fitted, tested = next(calibration.folds(y, rng))
-        raw = self._fitted_copy(X[fitted], y[fitted], rng)._raw_scores_in_chunks(X[tested])
         self._learn(X, y, rng)
-        self.temperature_ = calibration.temperature(raw.classes, y[tested])
+        raw, codes = self._held_out_scores(X, y, rng)
+        self.temperature_ = calibration.temperature(raw.classes, codes)
         self._calibrate(raw.unknown)
-        if fitted.all() and self.threshold is None:
+        if len(y) == data.n_classes and self.threshold is None:
             warn("Each class has one source row, too few to choose a threshold by. Add rows, or set threshold.")
+
+    def _held_out_scores(self, X: Array, y: Array, rng: np.random.Generator) -> tuple[RawScores, Array]:
+        """The scores and codes of one fifth of the rows after another, until they are enough to place a threshold."""
+        parts, codes = [], y[:0]
+        for fitted, tested in calibration.folds(y, rng):
+            parts.append(self._fitted_copy(X[fitted], y[fitted], rng)._raw_scores_in_chunks(X[tested]))
+            if len(codes := np.append(codes, y[tested])) >= _ENOUGH_HELD_OUT:
+                break
+        return RawScores.concatenate(parts), codes
+
+    @property
+    def _kept_share(self) -> float | None:
+        return self.keep
 
     def _calibrate(self, held_out_scores: Array) -> None:
         if self.threshold is not None:
             self.threshold_ = float(self.threshold)
-        elif self.keep is not None:
+        elif (keep := self._kept_share) is not None:
             low, high = self.threshold_range
-            self.threshold_ = min(max(calibration.quantile_threshold(held_out_scores, self.keep), low), high)
+            self.threshold_ = min(max(calibration.quantile_threshold(held_out_scores, keep), low), high)
         self.score_scale_ = calibration.score_scale(held_out_scores, self.threshold_)
 
     def _score(self, X: Array) -> Scores:
@@ -100,8 +117,7 @@ class Recognizer(OpenSetEstimator):
         return Scores(softmax(raw.classes / self.temperature_, axis=1), raw.unknown)
 
     def _raw_scores_in_chunks(self, X: Array) -> RawScores:
-        parts = [self._raw_scores(X[block]) for block in chunks(len(X), _ROWS_AT_ONCE)]
-        return RawScores(*map(np.concatenate, zip(*parts, strict=True)))
+        return RawScores.concatenate([self._raw_scores(X[block]) for block in chunks(len(X), _ROWS_AT_ONCE)])
 
     def _cross_class_threshold(self, X: Array, y: Array, rng: np.random.Generator) -> float | None:
         """The mean threshold of best F1 when some classes act as unknown, or ``None`` if the source is too small."""

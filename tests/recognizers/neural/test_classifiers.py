@@ -19,6 +19,7 @@ from osda.testing import check_method
 from tests.storage.make_fixtures import in_float32
 
 SCORES = ["softmax", "breaking-ties", "openmax", "medoid-openmax", "outlier-ensemble"]
+SCORES += ["max-logit", "energy", "mahalanobis", "knn", "vim"]
 
 
 def as_layer(fitted, order=slice(None)):
@@ -59,6 +60,31 @@ def test_a_torch_module_is_used_with_its_outputs_named(task):
     assert_allclose(method.unknown_score(task.X_target), 1 - own.predict_proba(task.X_target).max(axis=1), atol=1e-5)
     with pytest.raises(osda.InputError, match="names only 0% of the source rightly"):
         osda.Softmax(classifier=network).fit(task.X, task.y)
+
+
+@pytest.mark.parametrize("name", ["openmax", "vim"])
+@pytest.mark.parametrize("wrap", [as_layer, lambda fitted: fitted], ids=["torch", "scikit-learn"])
+def test_a_model_on_your_own_classifier_is_saved_and_opened_with_it(name, wrap, task, tmp_path):
+    own, other = (wrap(LogisticRegression(C=C).fit(task.X, task.y)) for C in (1, 2))
+    model = osda.adapt((task.X, task.y), task.X_target, method=name, settings={"classifier": own}, out=tmp_path / "run")
+    opened = osda.load(tmp_path / "run", backbone=own)
+    opened.save(tmp_path / "again.osda")
+    assert_array_equal(
+        osda.load(tmp_path / "again.osda", backbone=own).predict_proba(task.X_target),
+        model.predict_proba(task.X_target),
+    )
+    assert clone(opened.method).fit(task.X, task.y).threshold_ == model.method.threshold_
+    for given, message in ((None, "pass that again"), (other, "other weights")):
+        with pytest.raises(osda.InputError, match=message):
+            osda.load(tmp_path / "run", backbone=given)
+
+
+def test_a_model_on_your_own_backbone_and_classifier_is_opened_with_both(task, tmp_path):
+    body, head = nn.Sequential(nn.Tanh()), as_layer(LogisticRegression().fit(np.tanh(task.X), task.y))
+    model = osda.train((task.X, task.y), method="energy", backbone=body, settings={"classifier": head})
+    model.save(tmp_path / "model.osda")
+    opened = osda.load(tmp_path / "model.osda", backbone=[head, body])
+    assert_array_equal(opened.predict_proba(task.X_target), model.predict_proba(task.X_target))
 
 
 def test_one_logit_serves_two_classes(task):

@@ -37,7 +37,7 @@ def test_examples_of_unknowns_are_needed_and_their_kind_is_then_rejected(name):
     made = make_task(per_class=60)
     with pytest.raises(osda.InputError, match="source_unknown"):
         osda.create(name).fit(made.X, made.y)
-    method = osda.create(name, source_unknown=made.source_unknown, **SMALL).fit(made.X[::2], made.y[::2])
+    method = osda.create(name, source_unknown=made.source_unknown, keep=0.95, **SMALL).fit(made.X[::2], made.y[::2])
     rejected, is_other = method.predict(made.X[1::2]) == "unknown", np.isin(made.y[1::2], made.source_unknown)
     assert rejected[is_other].all() and rejected[~is_other].mean() < 0.2
 
@@ -97,7 +97,7 @@ def test_doc_thresholds_of_a_worked_case():
 
 
 def test_doc_accepts_where_the_best_class_beats_its_own_threshold(task):
-    method = osda.DOC(**SMALL).fit(task.X, task.y)
+    method = osda.DOC(keep=None, **SMALL).fit(task.X, task.y)
     outputs = torch.tensor(method._run(task.X_target).logits).sigmoid().numpy()
     accepted = outputs.max(axis=1) >= method.class_thresholds_[outputs.argmax(axis=1)]
     assert 0 < accepted.mean() < 1

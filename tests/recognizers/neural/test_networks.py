@@ -31,7 +31,7 @@ def test_learns_small_images_and_is_saved_and_exported(name, glyphs, tmp_path):
     assert_allclose(method.as_module()(normalised), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("name", ["softmax", "breaking-ties", "openmax", "medoid-openmax"])
+@pytest.mark.parametrize("name", ["softmax", "breaking-ties", "openmax", "medoid-openmax", "energy", "knn", "vim"])
 @pytest.mark.parametrize("settings", [{}, {"classifier": "mlp", "training": {"steps": 30, "hidden": 32}}])
 def test_a_score_has_a_form_in_torch(name, settings, task):
     model = osda.adapt((task.X, task.y), task.X_target, method=name, settings=settings)

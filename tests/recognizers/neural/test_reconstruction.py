@@ -31,14 +31,15 @@ def test_crosr_is_openmax_but_for_its_latent_codes(task):
 
 
 def test_mlosr_cuts_the_error_where_the_pareto_law_reaches_a_half(task):
-    method = osda.MLOSR(**SMALL).fit(task.X, task.y)
+    method = osda.MLOSR(keep=None, **SMALL).fit(task.X, task.y)
     assert method.tail_.probability(method.threshold_) == pytest.approx(0.5)
     by_law = method.tail_.probability(method.unknown_score(task.X_target)) > 0.5
     assert_array_equal(method.predict(task.X_target) == "unknown", by_law)
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"), [("mlosr", {}), ("c2ae", {}), ("c2ae", {"relative": False, "keep": None})]
+    ("name", "settings"),
+    [("mlosr", {"keep": None}), ("c2ae", {"keep": 0.95}), ("c2ae", {"relative": False, "keep": None})],
 )
 def test_open_space_is_bounded(name, settings, task):
     far = 1e4 * np.random.default_rng(0).normal(size=(200, 16))

@@ -110,7 +110,7 @@ def test_the_detectors_agree_with_scikit_learn():
 
 @pytest.mark.parametrize("name", ["softmax", "breaking-ties", "openmax", "medoid-openmax", "outlier-ensemble"])
 def test_about_one_in_twenty_fresh_known_rows_is_rejected(name):
-    method = osda.create(name, classifier="logits").fit(*draw_logits(per_class=600))
+    method = osda.create(name, classifier="logits", keep=0.95).fit(*draw_logits(per_class=600))
     assert 0.02 < np.mean(method.predict(draw_logits(per_class=300, seed=1)[0]) == -1) < 0.08
 
 

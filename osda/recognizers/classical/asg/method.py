@@ -24,7 +24,7 @@ class ASG(CalibratedKernelRecognizer):
     """Searches out negatives at the edge of each class, and trains a kernel SVM against them.
 
     Yu, Qu, Li and Guo, "Open-Category Classification by Adversarial Sample Generation". Each SVM tells its class
-    from the other classes and its own negatives. A row is unknown if no class has a probability of one half.
+    from the other classes and its own negatives. With ``keep=None``, a known row needs a probability of one half.
 
     Parameters
     ----------

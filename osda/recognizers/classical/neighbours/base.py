@@ -5,8 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Level
+from osda.contract.settings import Level, Share
 from osda.core.arrays import Array
+from osda.recognizers.parts.calibration import KEEP
 from osda.recognizers.parts.distances import SAME_ROW, class_minima, copy_codes, distances, extend_neighbours
 from osda.recognizers.parts.incremental import RowKeeper
 from osda.recognizers.parts.recognizer import RawScores
@@ -19,12 +20,13 @@ class NeighbourTest(RowKeeper):
     Parameters
     ----------
     alpha : float
-        The share of known rows that the test rejects.
+        The share of known rows that the test rejects. Its own rule already leaves each source row out.
     """
 
     most_rows: ClassVar[int | None] = 100_000
 
-    alpha: Level = 0.05
+    keep: Share | None = None
+    alpha: Level = round(1 - KEEP, 9)
 
     def _n_neighbours(self) -> int:
         raise NotImplementedError

@@ -19,7 +19,7 @@ class EVM(RowKeeper):
     """Each source row includes its surroundings by a Weibull fit to its margins from the other classes.
 
     Rudd et al., "The Extreme Value Machine". The unknown score is ``ln(1 - ln P)``, where ``P`` is the best class's
-    probability of inclusion. A known row needs a probability of one half.
+    probability of inclusion. With ``keep=None``, a known row needs a probability of one half.
 
     Parameters
     ----------

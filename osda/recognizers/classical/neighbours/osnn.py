@@ -16,7 +16,8 @@ class OSNN(RowKeeper):
     """The nearest neighbour's class, unless a row of another class is nearly as near.
 
     Mendes Júnior et al., "Nearest Neighbors Distance Ratio Open-set Classifier". The unknown score is the ratio of the
-    two distances. Its threshold has the best F1 when some source classes act as unknown, or is 0.8 with two classes.
+    two distances. With ``keep=None``, its threshold has the best F1 when some source classes act as unknown, or is 0.8
+    with two classes.
     """
 
     min_classes: ClassVar[int] = 2

@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Positive, Share
-from osda.core.arrays import Array, class_means
+from osda.contract.settings import Positive
+from osda.core.arrays import Array, class_means, squared_lengths
 from osda.recognizers.parts.distances import SAME_ROW, class_minima, distances
 from osda.recognizers.parts.incremental import RowKeeper
 from osda.recognizers.parts.recognizer import RawScores
@@ -33,7 +33,6 @@ class NCC(RowKeeper):
     most_rows: ClassVar[int | None] = 50_000
     threshold_range: ClassVar[tuple[float, float]] = (0.0, np.inf)
 
-    keep: Share | None = 0.95
     reach: Positive = 0.8
 
     def _start(self, n_features: int) -> None:
@@ -77,7 +76,7 @@ def _join_balls(rows: Array, centres: Array, counts: Array, reach: float) -> Arr
     """The ball that each row joins in its turn. New balls are numbered after the given ones."""
     n_balls, joined = len(centres), np.empty(len(rows), dtype=np.int64)
     centres, counts = np.vstack([centres, np.zeros_like(rows)]), np.pad(counts, (0, len(rows)))
-    squares = np.sum(centres**2, axis=1)
+    squares = squared_lengths(centres)
     for position, row in enumerate(rows):
         gaps = squares[:n_balls] - 2 * (centres[:n_balls] @ row)
         ball = int(gaps.argmin()) if n_balls and gaps.min() + row @ row <= reach**2 else n_balls

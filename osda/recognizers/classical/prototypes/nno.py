@@ -22,9 +22,9 @@ _RATE = 15
 class NNO(IncrementalRecognizer):
     """The nearest class mean, if it lies within one radius.
 
-    Bendale and Boult, "Towards Open World Recognition". The unknown score is the distance, and the threshold is the
-    radius with the best F1 when some source classes act as unknown. ``partial_fit`` moves and adds means, and leaves
-    the metric and the radius as they are.
+    Bendale and Boult, "Towards Open World Recognition". The unknown score is the distance. With ``keep=None``, the
+    radius has the best F1 when some source classes act as unknown, and then stays. ``partial_fit`` moves and adds
+    means, and leaves the metric as it is.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, NonNegative, Share
+from osda.contract.settings import Count, NonNegative
 from osda.core.arrays import Array, chunks
 from osda.core.neighbours import squared_distances
 from osda.core.scaling import Scaling
@@ -37,7 +37,6 @@ class OnlineNNO(IncrementalRecognizer):
 
     one_unit_scaling: ClassVar[Scaling] = "unit"
 
-    keep: Share | None = 0.95
     learning_rate: NonNegative = 0.1
     batch_size: Count = 32
 

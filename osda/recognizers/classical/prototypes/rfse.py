@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, Share
+from osda.contract.settings import Count
 from osda.core.arrays import Array, unit
 from osda.recognizers.parts.incremental import IncrementalRecognizer
 from osda.recognizers.parts.prototypes import RunningMeans
@@ -38,7 +38,6 @@ class RFSE(IncrementalRecognizer):
     centres_rows: ClassVar[bool] = False
     quick_settings: ClassVar[Mapping[str, Any]] = {"rounds": 5}
 
-    keep: Share | None = 0.95
     rounds: Count = 100
     subset_size: Count | None = None
     similarity: Literal["cosine", "minmax"] = "cosine"

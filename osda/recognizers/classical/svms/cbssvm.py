@@ -7,7 +7,7 @@ import numpy as np
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive
-from osda.core.arrays import Array, class_means, sample_rows, unit
+from osda.core.arrays import Array, class_means, sample_rows, squared_lengths, unit
 from osda.core.errors import InputError
 from osda.core.scaling import Scaler
 from osda.recognizers.classical.svms.base import CalibratedKernelRecognizer
@@ -24,8 +24,8 @@ _MOST_PER_SIDE = 600
 class CBSSVM(CalibratedKernelRecognizer):
     """A kernel SVM per class, on five similarities of a row to that class's centre.
 
-    Fei and Liu, "Breaking the Closed World Assumption in Text Classification". Only the direction of a row counts. It
-    is unknown if no class has a probability of one half.
+    Fei and Liu, "Breaking the Closed World Assumption in Text Classification". Only the direction of a row counts.
+    With ``keep=None``, a known row needs a probability of one half.
 
     Parameters
     ----------
@@ -80,6 +80,6 @@ class CBSSVM(CalibratedKernelRecognizer):
 def similarities(rows: Array, centre: Array) -> Array:
     """The cosine, Gower, Lorentzian, Dice and Jaccard similarities of unit rows to one unit row."""
     gaps, dot = np.abs(rows - centre), rows @ centre[0]
-    squares = np.maximum(np.einsum("ij,ij->i", rows, rows) + np.sum(centre**2), 1e-12)
+    squares = np.maximum(squared_lengths(rows) + squared_lengths(centre), 1e-12)
     lorentzian = 1 - np.log1p(gaps).sum(axis=1)
     return np.column_stack([dot, 1 - gaps.mean(axis=1), lorentzian, 2 * dot / squares, dot / (squares - dot)])

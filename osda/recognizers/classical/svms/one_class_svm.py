@@ -22,7 +22,7 @@ class OneClassSVM(RowKeeper):
     Parameters
     ----------
     nu : float
-        About this share of each class's rows is left outside its boundary.
+        About this share of each class's rows is left outside its boundary, which is the threshold with ``keep=None``.
     gamma : float
         The kernel is ``exp(-gamma * squared distance)`` between scaled rows.
     """

@@ -18,7 +18,7 @@ class OneVsSet(Recognizer):
     """A linear SVM per class that accepts only the slab between two parallel planes.
 
     Scheirer et al., "Toward Open Set Recognition". A class scores the distance to the nearer of its planes, in slab
-    widths, and a row outside every slab is unknown.
+    widths. With ``keep=None``, a row outside every slab is unknown.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ from osda.contract.estimator import parameters
 from osda.contract.settings import Level
 from osda.core.arrays import Array
 from osda.recognizers.classical.svms.base import CalibratedKernelRecognizer
-from osda.recognizers.parts.calibration import out_of_fold, per_class
+from osda.recognizers.parts.calibration import KEEP, out_of_fold, per_class
 from osda.recognizers.parts.one_vs_rest import KernelSVMs
 from osda.recognizers.parts.recognizer import RawScores
 from osda.recognizers.parts.weibull import WeibullTail, doubt
@@ -21,19 +21,24 @@ class PISVM(CalibratedKernelRecognizer):
 
     Parameters
     ----------
-    min_probability : float
-        A row is unknown if no class reaches this probability.
+    min_probability : float, optional
+        The paper's rule, in place of the default ``keep``: a row is unknown if no class reaches this probability.
+        ``keep=None`` makes it 0.1.
     """
 
-    min_probability: Level = 0.1
+    min_probability: Level | None = None
 
     @property
     def bounded_(self) -> bool:
         """Whether every row far from the source is rejected. There, each SVM gives its bias."""
         return bool(doubt(self.inclusion_.log_survival(self.svms_.bias)).min() > self.threshold_)
 
+    @property
+    def _kept_share(self) -> float | None:
+        return None if self.min_probability and self.keep == KEEP else self.keep
+
     def _tune(self, X: Array, y: Array, rng: np.random.Generator) -> None:
-        self.threshold_ = doubt(np.log(self.min_probability))
+        self.threshold_ = doubt(np.log(self.min_probability or 0.1))
         shares = []
 
         def values(fitted: Array, tested: Array) -> Array:

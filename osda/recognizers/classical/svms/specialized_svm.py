@@ -20,8 +20,8 @@ class SpecializedSVM(KernelRecognizer):
     """Kernel SVMs with a negative bias, so that each accepts a bounded region.
 
     Mendes Júnior et al., "Specialized Support Vector Machines for Open-set Recognition". Far from the source an SVM
-    gives its bias, so the objective gains the least pull on the bias that makes it negative. A row that every SVM
-    scores below 0 is unknown.
+    gives its bias, so the objective gains the least pull on the bias that makes it negative. With ``keep=None``,
+    a row that every SVM scores below 0 is unknown.
     """
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:

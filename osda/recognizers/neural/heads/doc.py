@@ -35,10 +35,10 @@ class DOC(TextRecognizer):
     Parameters
     ----------
     deviations : float
-        How far below 1 a class's threshold lies, in deviations of its own rows' outputs.
+        How far below 1 a class's threshold lies, in deviations of its own rows' outputs. ``keep`` then moves all
+        classes' thresholds alike.
     """
 
-    keep: Share | None = None
     smoothing: Share = 0.0
     deviations: NonNegative = 3.0
 

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, Share
+from osda.contract.settings import Count
 from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, class_means
 from osda.core.neighbours import squared_distances
@@ -42,7 +42,6 @@ class IILoss(NeuralRecognizer):
         Alternate with steps of cross-entropy on a linear layer after the embedding.
     """
 
-    keep: Share | None = 0.99
     n_dimensions: Count | None = None
     cross_entropy: bool = True
 

@@ -5,7 +5,7 @@ from scipy.special import boxcox
 from torch import Tensor, nn
 
 from osda.contract.estimator import parameters
-from osda.contract.settings import Count, Share
+from osda.contract.settings import Count
 from osda.core.arrays import Array
 from osda.recognizers.neural.autoencoder import ItemMaker, absolute_error
 from osda.recognizers.neural.rejection_rule import Outputs
@@ -17,16 +17,16 @@ from osda.recognizers.parts.recognizer import RawScores
 class MLOSR(ItemMaker):
     """Rejects a row that a decoder cannot rebuild from the classifier's features.
 
-    The unknown score is the mean absolute error. The threshold is the median of a Pareto law for the largest held-out
-    errors. Oza and Patel, "Deep CNN-based multi-task learning for open-set recognition" (2019).
+    The unknown score is the mean absolute error. Oza and Patel, "Deep CNN-based multi-task learning for open-set
+    recognition" (2019).
 
     Parameters
     ----------
     tail_size : int
-        How many errors the law is fitted to, and at most a tenth of the held-out rows.
+        With ``keep=None``, the threshold is the median of a Pareto law for so many of the largest held-out errors, or
+        for a tenth of them if that is fewer.
     """
 
-    keep: Share | None = None
     tail_size: Count = 20
 
     def _build(self, width: int, n_classes: int) -> nn.Module:

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from osda.backbones.supplied import Supplied
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Positive, check_settings
 from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, hold_out
 from osda.core.errors import InputError, did_you_mean
+from osda.core.linear import LinearHead
 from osda.core.scaling import Scaler
-from osda.recognizers.neural.rejection_rule import HELD_OUT_SHARE, Outputs, RejectionRule
+from osda.recognizers.neural.rejection_rule import HELD_OUT_SHARE, Outputs, RejectionRule, proportional_scaler
 from osda.recognizers.neural.scores.classifiers import GivenClassifier, LinearClassifier, class_columns
 
 if TYPE_CHECKING:
@@ -48,6 +50,8 @@ class ClassifierScore(RejectionRule):
     """
 
     reads: ClassVar[tuple[str, ...]] = ("features", "images", "text")
+    # Whether the rule measures distances, for which logistic regression must not read standardised pixels.
+    measures_distances: ClassVar[bool] = False
 
     classifier: Any = "linear"
     classes: Any = None
@@ -71,6 +75,10 @@ class ClassifierScore(RejectionRule):
     @property
     def _kind(self) -> str:
         return self.classifier if isinstance(self.classifier, str) else "model"
+
+    @property
+    def _is_given(self) -> bool:
+        return self._kind in ("backbone", "logits", "model")
 
     def _read_training_rows(self, X: Any, X_target: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         self._check_choice()
@@ -117,15 +125,18 @@ class ClassifierScore(RejectionRule):
             held = hold_out(data.y, HELD_OUT_SHARE, data.rng)
         if self._kind == "linear":
             # The smaller validation fit gets a larger C, so that its probabilities are as sharp as the final fit's.
-            standardiser = Scaler.standard(data.X)
+            standardiser = proportional_scaler(data) if self.measures_distances else Scaler.standard(data.X)
             self.classifier_ = LinearClassifier.fit(data.X[~held], data.y[~held], self.C / np.mean(~held), standardiser)
-        elif self._kind in ("backbone", "logits", "model"):
+        elif self._is_given:
             self.columns_ = self._matched_columns(data)
         self._fit_rule(data, held)
         if self._kind == "linear":
             self.classifier_ = LinearClassifier.fit(data.X, data.y, self.C, standardiser)
         if self._kind not in ("mlp", "cnn", "text-cnn"):
-            self._learn_from(data, np.ones_like(held))
+            self._learn_from_all(data)
+
+    def _learn_from_all(self, data: TrainingData) -> None:
+        self._learn_from(data, np.ones(len(data.y), dtype=bool))
 
     def _matched_columns(self, data: TrainingData) -> Array:
         """Where the source's classes are among the outputs of the user's classifier."""
@@ -151,12 +162,28 @@ class ClassifierScore(RejectionRule):
     def _run(self, X: Any) -> Outputs:
         return self._all_outputs(X).of_classes(self.columns_)
 
+    def _last_layer(self, features: Array) -> LinearHead:
+        """The layer that turns these features into all of the classifier's logits."""
+        if self._kind in _NETWORKS:
+            from osda.backbones.dense_top import linear_head
+
+            output = self.network_._head.output
+            return linear_head(output.weight, output.bias)
+        layer: LinearHead = self.classifier_.head if self._kind == "linear" else self.classifier_.last_layer(features)
+        return layer
+
+    def _export_settings(self) -> dict[str, Any]:
+        settings = super()._export_settings()
+        return settings | {"classifier": self.classifier_.stored} if self._kind == "model" else settings
+
     def _export_state(self) -> dict[str, Any]:
         state = super()._export_state()
         return state | {"network_": state["network_"]._export_state()} if "network_" in state else state
 
     def _restore_state(self, state: dict[str, Any]) -> None:
         super()._restore_state(state)
+        if isinstance(self.classifier, Supplied):
+            self.classifier = self.classifier.value
         if "network_" in state:
             self.network_ = self._new_network()
             self.network_._restore_state(state["network_"])

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from osda.backbones.module import OwnNetwork
-from osda.backbones.supplied import is_torch_module
-from osda.core.arrays import Array
+from osda.backbones.supplied import Supplied, is_torch_module
+from osda.core.arrays import Array, dense
 from osda.core.errors import InputError, listing
 from osda.core.labels import match
 from osda.core.linear import LinearHead
@@ -47,7 +47,7 @@ class GivenClassifier:
     Attributes
     ----------
     model
-        A ``LinearHead``, an ``OwnNetwork``, a fitted scikit-learn classifier, or ``None`` if the rows are the logits.
+        A ``LinearHead``, an ``OwnNetwork``, a ``Supplied`` scikit-learn classifier, or ``None`` if the rows are logits.
     """
 
     model: Any
@@ -62,18 +62,37 @@ class GivenClassifier:
                 f"Your {type(model).__name__} is neither a torch module nor a fitted scikit-learn classifier. Fit it "
                 "first, or pass its outputs as the rows, with classifier='logits'."
             )
-        return cls(model)
+        return cls(model if isinstance(model, LinearHead) else Supplied.of(getattr(model, "best_estimator_", model)))
+
+    @property
+    def stored(self) -> Any:
+        """What a model file holds in place of the user's object."""
+        return self.model.module if isinstance(self.model, OwnNetwork) else self.model
 
     def __call__(self, X: Array, device: str | None) -> Outputs:
         model, logits, features = self.model, X, X
         if isinstance(model, LinearHead):
             logits = model.logits(X)
-        elif hasattr(model, "classes_"):
-            logits = _scikit_learn_logits(model, X)
+        elif isinstance(model, Supplied):
+            logits = _scikit_learn_logits(model.value, X)
         elif model is not None:
             features = model(X, device).astype(np.float64)
             logits = features if model.layers is None else model.head()(features).logits(features)
         return Outputs(logits, features)
+
+    def last_layer(self, features: Array) -> LinearHead:
+        model = self.model
+        if isinstance(model, LinearHead):
+            return model
+        if isinstance(model, OwnNetwork) and model.layers is not None:
+            return model.head()(features)
+        if isinstance(model, Supplied) and hasattr(model.value, "coef_"):
+            weights = dense(model.value.coef_).T
+            return LinearHead(weights, np.broadcast_to(model.value.intercept_, weights.shape[1]))
+        raise InputError(
+            "This method reads the classifier's last linear layer and its input, and yours shows none. Give a torch "
+            "module that ends in one or a linear scikit-learn model, or use energy, which needs only the logits."
+        )
 
 
 def as_classifier(module: Any, shape: tuple[int, ...]) -> OwnNetwork:

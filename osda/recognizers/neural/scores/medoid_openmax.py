@@ -7,12 +7,11 @@ import numpy as np
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count
 from osda.core.arrays import Array, class_means
-from osda.core.errors import InputError
 from osda.recognizers.neural.rejection_rule import Outputs
 from osda.recognizers.neural.scores.base import ClassifierScore
 from osda.recognizers.neural.scores.tails import TailRule
 from osda.recognizers.parts.distances import distances
-from osda.recognizers.parts.prototypes import MOST_METRIC_FEATURES, k_medoids, whitening
+from osda.recognizers.parts.prototypes import check_whitened_width, k_medoids, whitening
 from osda.recognizers.parts.recognizer import RawScores
 
 
@@ -37,11 +36,8 @@ class MedoidRule(TailRule, ClassifierScore):
         return outputs.logits if self.activations == "logits" else outputs.features
 
     def _learn(self, outputs: Outputs, y: Array, rng: np.random.Generator) -> None:
-        if self.activations == "features" and (width := outputs.features.shape[1]) > MOST_METRIC_FEATURES:
-            raise InputError(
-                f"The Mahalanobis distance takes at most {MOST_METRIC_FEATURES:,} features, and got {width:,}. Reduce "
-                "them, or set activations='logits'."
-            )
+        if self.activations == "features":
+            check_whitened_width(outputs.features.shape[1], "set activations='logits'")
         right, n_classes = self._rightly_named(outputs.logits, y), len(self.classes_)
         positions, y = self._positions(outputs)[right].astype(np.float64), y[right]
         self.whitening_ = whitening(positions - class_means(positions, y, n_classes)[y])

@@ -6,6 +6,7 @@ import numpy as np
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Share
+from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, class_means, unit
 from osda.core.special import logsumexp, softmax
 from osda.recognizers.neural.rejection_rule import Outputs, of_best_class
@@ -15,6 +16,7 @@ from osda.recognizers.parts.distances import distances
 from osda.recognizers.parts.recognizer import RawScores
 
 _SURELY_UNKNOWN = 100.0
+_FEWEST_FOR_OWN_TAIL = 40
 
 
 def revise(logits: Array, extremeness: Array, alpha: int) -> Array:
@@ -58,6 +60,19 @@ class OpenMaxRule(TailRule):
         self.means_ = class_means(positions, y[right], outputs.logits.shape[1])
         self.tails_ = self._fit_tails(self._distances(positions), y[right])
 
+    @property
+    def _has_held_out_tails(self) -> bool:
+        return self.keep is not None
+
+    def _calibrate(self, held_out: Outputs, y: Array) -> None:
+        # Training rows lie so near their means that fresh ones pass the tails, where the surest score as least known.
+        if self._has_held_out_tails:
+            right = held_out.logits.argmax(axis=1) == y
+            rows = right if right.any() else ~right
+            apart = self._distances(self._positions(held_out)[rows])
+            self.tails_ = self._fit_tails(apart, y[rows], _FEWEST_FOR_OWN_TAIL)
+        super()._calibrate(held_out, y)
+
     def _distances(self, positions: Array) -> Array:
         if self.distance == "euclidean":
             return distances(positions, self.means_)
@@ -91,3 +106,13 @@ class OpenMax(OpenMaxRule, ClassifierScore):
 
     Bendale and Boult, "Towards open set deep networks" (2016).
     """
+
+    @property
+    def _has_held_out_tails(self) -> bool:
+        return super()._has_held_out_tails and not self._is_given
+
+    def _learn_from_all(self, data: TrainingData) -> None:
+        tails = self.tails_
+        super()._learn_from_all(data)
+        if self._has_held_out_tails:
+            self.tails_ = tails

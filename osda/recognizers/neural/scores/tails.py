@@ -7,6 +7,7 @@ from osda.contract.settings import Count, Positive
 from osda.core.arrays import Array
 from osda.core.errors import listing, warn
 from osda.recognizers.neural.rejection_rule import RejectionRule
+from osda.recognizers.parts.calibration import per_class
 from osda.recognizers.parts.weibull import WeibullTail
 
 _USUAL_TAIL, _SHORTEST_TAIL, _ROWS_PER_TAIL_ROW = 20, 3, 20
@@ -36,11 +37,10 @@ class TailRule(RejectionRule):
         mask: Array = right | never_right[y]
         return mask
 
-    def _fit_tails(self, distances: Array, y: Array) -> WeibullTail:
-        """From a row's distance to each class."""
-        tails = []
-        for code in range(distances.shape[1]):
-            own = distances[y == code, code]
-            size = self.tail_size or int(np.clip(len(own) // _ROWS_PER_TAIL_ROW, _SHORTEST_TAIL, _USUAL_TAIL))
-            tails.append(WeibullTail.high(own, size, self.shift))
-        return WeibullTail.stack(tails)
+    def _fit_tails(self, distances: Array, y: Array, fewest: int = 0) -> WeibullTail:
+        """From a row's distance to each class. A class with under ``fewest`` rows takes the tail of all together."""
+        groups = per_class(distances[np.arange(len(y)), y], y, distances.shape[1], fewest)
+        return WeibullTail.stack(WeibullTail.high(own, self._tail_size(len(own)), self.shift) for own in groups)
+
+    def _tail_size(self, n_rows: int) -> int:
+        return self.tail_size or int(np.clip(n_rows // _ROWS_PER_TAIL_ROW, _SHORTEST_TAIL, _USUAL_TAIL))
