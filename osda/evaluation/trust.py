@@ -12,13 +12,11 @@ _LEAST_SCORES = (0.6, 0.8)  # that a run expects of itself, for medium and for h
 _FEWEST_ITEMS, _WIDE_INTERVAL, _UNSURE_BELOW, _MANY_UNSURE = 30, 0.4, 0.6, 0.2
 _ABSENT, _HARDLY_ANY_PRESENT = 0.25, 0.3
 
+_TEACH = "the review's teach items, in the report or in a spreadsheet, and adapt again with --target-labels."
 _ADVICE = {
-    "high": "Use the answers. To measure their accuracy, fill in the audit rows of review.csv and run osda evaluate.",
-    "medium": "Label the teach rows of review.csv, or do so in report.html, and adapt again with --target-labels.",
-    "low": (
-        "Do not use the answers as they are. Check that source and target were prepared in the same way, then label "
-        "the teach rows of review.csv and adapt again with --target-labels."
-    ),
+    "high": "Use the answers. To measure their accuracy, label the review's audit items and run osda evaluate.",
+    "medium": f"Label {_TEACH}",
+    "low": f"Do not use the answers yet. Check that both data sets were prepared in the same way. Then label {_TEACH}",
 }
 
 
