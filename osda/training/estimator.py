@@ -29,6 +29,7 @@ from osda.training.freezing import tune_last_layers
 from osda.training.heads import split_unknown
 from osda.training.inputs import ImageInput, as_images, holds_images, plain_batches, refuse_unreadable
 from osda.training.memory import check_memory
+from osda.training.optimisers import SGD, AdamW
 from osda.training.probabilities import Probabilities
 from osda.training.replicas import Replicas
 from osda.training.scaling import class_spacing, input_scaler, scaled_rows
@@ -139,8 +140,8 @@ class NetworkEstimator(OpenSetEstimator):
         options: dict[str, Any] = {"lr": self.learning_rate, "weight_decay": self.weight_decay, "fused": True}
         groups = [group for group in groups if group["params"]]
         if self.optimiser == "sgd":
-            return torch.optim.SGD(groups, momentum=0.9, nesterov=True, **options)
-        return torch.optim.AdamW(groups, **options)
+            return SGD(groups, momentum=0.9, nesterov=True, **options)
+        return AdamW(groups, **options)
 
     @property
     def _tunes(self) -> bool:

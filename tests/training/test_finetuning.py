@@ -143,14 +143,17 @@ def test_a_map_smaller_than_a_stride_is_trained_in_float32_on_the_cpu(bars, monk
     assert {dtype for training, dtype in types if training} == {expected}
 
 
-@pytest.mark.parametrize(("name", "stop"), [("osbp", 3), ("kase", 3), ("sta", 2), ("sta", 8)])
+@pytest.mark.parametrize(
+    ("name", "stop"), [("osbp", 3), ("kase", 3), ("sta", 2), ("sta", 8), ("dance", 3), ("mlnet", 3), ("uniot", 3)]
+)
 def test_a_resumed_fit_repeats_no_step_and_ends_exactly_as_an_unbroken_one(bars, steps_taken, name, stop):
-    expected = osda.create(name, **QUICK).fit(**bars).predict_proba(bars["X_target"])
+    settings = QUICK | ({"period": 2} if name in ("mlnet", "uniot") else {})
+    expected = osda.create(name, **settings).fit(**bars).predict_proba(bars["X_target"])
     n_steps = steps_taken["count"]
     steps_taken.update(count=0, stop=stop)
     with pytest.raises(KeyboardInterrupt):
-        osda.create(name, checkpoint_seconds=0.0, **QUICK).fit(**bars)
-    resumed = osda.create(name, **QUICK).fit(**bars)
+        osda.create(name, checkpoint_seconds=0.0, **settings).fit(**bars)
+    resumed = osda.create(name, **settings).fit(**bars)
     np.testing.assert_array_equal(resumed.predict_proba(bars["X_target"]), expected)
     assert steps_taken["count"] == n_steps and not checkpoint_files()
 
@@ -205,8 +208,9 @@ drawn, request = [], ImageRows.request
 ImageRows.request = lambda self, rows: drawn.append(rows) or request(self, rows)
 torch.manual_seed(int(sys.argv[3]))
 own = torch.nn.Sequential(torch.nn.Conv2d(1, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.Flatten())
-method = osda.STA(backbone=own, finetune=True, image_size=12, steps=6, random_state=None).fit(**np.load(sys.argv[1]))
-state = torch.nn.ModuleList([method.body_, method.head_]).state_dict()
+settings = dict(backbone=own, finetune=True, image_size=12, batch_size=32, steps=6, random_state=None)
+methods = [method(**settings).fit(**np.load(sys.argv[1])) for method in (osda.STA, osda.DANCE)]
+state = torch.nn.ModuleList(part for each in methods for part in (each.body_, each.head_)).state_dict()
 np.savez(sys.argv[2], drawn=drawn, state=np.concatenate([values.numpy().ravel() for values in state.values()]))
 """
 

@@ -7,7 +7,7 @@ import torch
 import osda
 from osda.training.scaling import class_spacing
 
-METHODS = ["osbp", "sta", "kase"]
+METHODS = ["osbp", "sta", "kase", "ovanet", "dance", "mlnet", "uniot"]
 pytestmark = pytest.mark.filterwarnings("ignore:KASE has no examples")
 
 
