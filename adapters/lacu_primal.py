@@ -45,14 +45,16 @@ class Primal:
     C: float
     # Each hinge's corner is rounded over this distance to either side, so that L-BFGS applies.
     rounding: float = 0.05
-    iterations: int = 60
+    # A solve has converged when its value is within this share of the least.
+    tolerance: float = 1e-3
+    iterations: int = 1000
 
     def values(self, rows: Array, solution: Array) -> Array:
         values: Array = rows @ solution[:-1].astype(rows.dtype) + solution[-1].astype(rows.dtype)
         return values
 
-    def solve(self, terms: Round | None = None, start: Array | None = None) -> Array:
-        """With no ``terms``, the plain SVM on the labelled rows."""
+    def solve(self, terms: Round | None = None, start: Array | None = None) -> tuple[Array, bool]:
+        """The solution, and whether it converged. With no ``terms``, the plain SVM on the labelled rows."""
         shape = (self.labelled.shape[1] + 1, self.signs.shape[1])
         # Steps are taken in units of each coordinate's curvature, of which a small share of the rows has a part.
         energy = np.append(np.einsum("ij,ij->j", self.labelled, self.labelled), len(self.labelled))
@@ -61,19 +63,35 @@ class Primal:
         if terms:
             lower[-1], upper[-1] = terms.lowest, terms.highest
 
+        converged = False
+
         def scaled(point: Array) -> tuple[float, Array]:
-            value, gradient = self.objective(point.reshape(shape) * scale, terms)
+            nonlocal converged
+            solution = point.reshape(shape) * scale
+            value, gradient = self.objective(solution, terms)
+            # The weights' curvature is at least 1, so a step along the gradient bounds what is left to gain.
+            step = np.clip(solution - gradient, lower, upper) - solution
+            converged = -np.sum(step * (gradient + step / 2)) <= self.tolerance * abs(value)
             return value, (gradient * scale).ravel()
+
+        def stop_if_converged(point: Array) -> None:
+            if converged:
+                raise StopIteration
 
         first = np.clip(np.zeros(shape) if start is None else start, lower, upper)
         bounds = Bounds((lower / scale).ravel(), (upper / scale).ravel())
-        options = {"maxiter": self.iterations, "ftol": 1e-9}
+        options = {"maxiter": self.iterations, "ftol": 0, "gtol": 0}
         with one_thread():
             found = minimize(
-                scaled, (first / scale).ravel(), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+                scaled,
+                (first / scale).ravel(),
+                jac=True,
+                method="L-BFGS-B",
+                bounds=bounds,
+                callback=stop_if_converged,
+                options=options,
             )
-        solution: Array = found.x.reshape(shape) * scale
-        return solution
+        return found.x.reshape(shape) * scale, bool(converged)
 
     def objective(self, solution: Array, terms: Round | None) -> tuple[float, Array]:
         """The value, summed over the classes, and the gradient."""

@@ -13,6 +13,7 @@ from osda.contract.scores import Scores
 from osda.contract.settings import Count, NonNegative, Positive
 from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, chunks, class_means, hold_out, sample_rows
+from osda.core.errors import warn
 from osda.core.linear import LinearHead
 from osda.core.scaling import Scaler
 from osda.core.special import softmax
@@ -97,12 +98,15 @@ class LACUSVM(OpenSetEstimator):
         self.threshold_, self.score_scale_ = 0.0, MARGIN_SCALE
 
     def _concave_convex(self, primal: Primal) -> Array:
-        solution, last = primal.solve(), None
+        (solution, converged), last = primal.solve(), None
         for _ in range(self.rounds):
             terms = self._round(primal, solution)
             if last and np.array_equal(terms.tangent, last.tangent) and np.allclose(terms.tau, last.tau, atol=0.01):
                 break
-            solution, last = primal.solve(terms, solution), terms
+            (solution, solved), last = primal.solve(terms, solution), terms
+            converged &= solved
+        if not converged:
+            warn(f"LACU-SVM did not converge within {primal.iterations:,} iterations. A lower C converges sooner.")
         return solution
 
     def _round(self, primal: Primal, solution: Array) -> Round:

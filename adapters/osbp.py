@@ -45,11 +45,12 @@ class OSBP(NetworkEstimator):
     finetune_steps: ClassVar[tuple[int, int]] = (1000, 3000)  # the contest needs time: a short run rejects too little
 
     learning_rate: Positive = 4e-3
+    noise: NonNegative = 0.05
     n_components: Count | None = 256
     boundary: Share = 0.5
     reversal: NonNegative = 1.0
     hidden: Count = 128
-    dropout: Share = 0.5
+    dropout: Share = 0.3
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         return Classifier(width, self.hidden, self.hidden, n_classes + 1, dropout=self.dropout)

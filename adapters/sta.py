@@ -15,6 +15,7 @@ from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.batches import Batches, balancing_weights
+from osda.training.bodies import SmallCNN
 from osda.training.heads import Classifier
 from osda.training.losses import entropy, reverse_gradient, weighted_mean
 from osda.training.schedules import ramp
@@ -42,8 +43,8 @@ class STA(NetworkEstimator):
 
     Parameters
     ----------
-    unknown_weight : float
-        Of the extra class's loss. Raise it to reject more.
+    unknown_weight : float, optional
+        Of the extra class's loss: by default 1 / K, for K known classes. Raise it to reject more.
     alignment_weight, entropy_weight : float
         Of the adversarial loss, and of the entropy of the likely known target rows.
     hidden, dropout
@@ -56,7 +57,7 @@ class STA(NetworkEstimator):
     learning_rate: Positive = 4e-3
     noise: NonNegative = 0.135
     n_components: Count | None = 256
-    unknown_weight: NonNegative = 0.1
+    unknown_weight: NonNegative | None = None
     alignment_weight: NonNegative = 0.3
     entropy_weight: NonNegative = 0.1
     hidden: Count = 128
@@ -77,13 +78,17 @@ class STA(NetworkEstimator):
     ) -> tuple[Tensor, Array]:
         """Train a binary classifier per class. Gives the target's vectors, and each one's largest probability."""
         binary = trainer.add(Classifier(self.width_, self.hidden, data.n_classes, dropout=self.dropout, slope=0.2))
+        # A pretrained backbone stays fixed here. The cross-entropy then cannot reach the binary classifiers.
+        from_scratch = isinstance(self.backbone_, SmallCNN)
 
         def loss(progress: float) -> Tensor:
             x, y = next(source)
-            truth = functional.one_hot(y, data.n_classes).float()
-            return data.n_classes * functional.binary_cross_entropy_with_logits(binary(self.body_(x)), truth)
+            vectors, truth = self.body_(x), functional.one_hot(y, data.n_classes).float()
+            separation = data.n_classes * functional.binary_cross_entropy_with_logits(binary(vectors), truth)
+            return separation + functional.cross_entropy(self.head_(vectors), y) if from_scratch else separation
 
-        trainer.run(steps, Update(loss, self._optimiser(self.body_, binary)), name="Separating")
+        trained, frozen = ([binary, self.body_, self.head_], []) if from_scratch else ([binary], [self.body_])
+        trainer.run(steps, Update(loss, self._optimiser(*trained)), frozen=frozen, name="Separating")
         vectors = trainer.outputs(self.body_, data.X_target)
         return vectors, trainer.outputs(binary, vectors).amax(dim=1).sigmoid().cpu().numpy()
 
@@ -106,6 +111,7 @@ class STA(NetworkEstimator):
 
     def _adapt(self, trainer: Trainer, source: Batches, target: Batches, steps: int) -> None:
         discriminator = trainer.add(Classifier(self.hidden, 64, 1, batch_norm=False, slope=0.2))
+        unknown_weight = 1 / len(self.classes_) if self.unknown_weight is None else self.unknown_weight
 
         def loss(progress: float) -> Tensor:
             (x, y), (x_target, unknown) = next(source), next(target)
@@ -117,7 +123,7 @@ class STA(NetworkEstimator):
                 functional.cross_entropy(logits, y)
                 + self.alignment_weight * alignment
                 + self.entropy_weight * weighted_mean(entropy(target_logits), 1 - unknown)
-                + self.unknown_weight * weighted_mean(-target_logits.log_softmax(dim=1)[:, -1], unknown)
+                + unknown_weight * weighted_mean(-target_logits.log_softmax(dim=1)[:, -1], unknown)
             )
 
         trainer.run(steps, Update(loss, self._optimiser(self.body_, self.head_, discriminator)), name="Adapting")

@@ -30,6 +30,21 @@ def test_the_transform_undoes_a_shift_that_the_svm_alone_cannot():
     assert adapted > 0.97 and plain < 0.85
 
 
+def test_the_rounds_go_on_while_rows_change_class_and_the_residual_falls():
+    X, y, X_target = turned_task()
+
+    def updates(**settings):
+        return osda.ATI(source_unknown=[4], **settings).fit(X, y, X_target=X_target).n_updates_
+
+    assert updates() >= 2 and updates(tolerance=1.0) == 1
+
+
+def test_rows_of_new_classes_are_outliers_however_long_the_rows():
+    task, lengths = make_task(n_features=80), np.random.default_rng(0).lognormal(0, 0.3, (180, 1))
+    method = osda.ATI().fit(task.X[:120], task.y[:120], X_target=lengths * task.X_target)
+    assert method.outlier_share_ == pytest.approx(1 / 3, abs=0.05)
+
+
 def test_a_few_labels_undo_a_shift_that_misleads_the_assignment():
     X, y, X_target = turned_task(angle=1.1)
     told = np.where(np.arange(len(y)) % 60 < 3, y, None)

@@ -1,9 +1,15 @@
+import warnings
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_digits
 
 import osda
 from osda.data.protocols import Blobs
+from osda_adapters import lacu_svm
 from osda_adapters.lacu_primal import Primal
 
 
@@ -32,12 +38,42 @@ def test_a_round_agrees_with_the_exact_solution(seed, eta):
     centre, signs = unlabelled.mean(axis=0), np.where(y[:, None] == np.arange(3), 1.0, -1.0)
     rows = labelled - centre, signs, unlabelled - centre
     primal = Primal(*rows, C=1.0)
-    start = primal.solve()
+    start, _ = primal.solve()
     terms = osda.LACUSVM(C=1.0, eta=eta)._round(primal, start)
     wanted = np.column_stack([exact(primal, terms, code) for code in range(3)])
     assert np.abs(start - wanted).max() > 0.2
-    assert_allclose(primal.solve(terms, start), wanted, atol=0.07)
-    assert_allclose(Primal(*rows, C=1.0, rounding=5e-3, iterations=3000).solve(terms, start), wanted, atol=0.02)
+    assert_allclose(primal.solve(terms, start)[0], wanted, atol=0.07)
+    sharper, converged = Primal(*rows, C=1.0, rounding=5e-3, tolerance=1e-6).solve(terms, start)
+    assert converged
+    assert_allclose(sharper, wanted, atol=0.02)
+
+
+@pytest.fixture(scope="module")
+def digits():
+    X, y = load_digits(return_X_y=True)
+    known = np.flatnonzero(y[:600] < 6)
+    return X[known], y[known], X[600:900]
+
+
+def test_every_round_on_digits_ends_within_the_tolerance_of_its_least_value(digits, monkeypatch):
+    gaps, solve = [], Primal.solve
+
+    def checked(primal, terms=None, start=None):
+        solution, converged = solve(primal, terms, start)
+        closer, _ = solve(replace(primal, tolerance=1e-7), terms, solution)
+        gaps.append(primal.objective(solution, terms)[0] / primal.objective(closer, terms)[0] - 1)
+        return solution, converged
+
+    monkeypatch.setattr(Primal, "solve", checked)
+    with warnings.catch_warnings(action="error", category=osda.OsdaWarning):
+        osda.LACUSVM(landmarks=200, rounds=3).fit(*digits)
+    assert len(gaps) == 4 and max(gaps) < Primal.tolerance
+
+
+def test_it_says_when_it_has_not_converged(digits, monkeypatch):
+    monkeypatch.setattr(lacu_svm, "Primal", partial(Primal, iterations=3))
+    with pytest.warns(osda.OsdaWarning, match="did not converge within 3 iterations"):
+        osda.LACUSVM(landmarks=200, rounds=1).fit(*digits)
 
 
 def test_the_tangent_makes_the_ramps_of_the_paper():

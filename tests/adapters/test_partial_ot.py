@@ -71,3 +71,11 @@ def test_blobs_in_the_plane():
     known = source.labels < 3
     method = osda.PartialOT().fit(source.items[known], source.labels[known], X_target=target.items)
     assert osda.evaluate(target.labels, method.predict(target.items), range(3)).hos > 0.97
+
+
+def test_a_new_class_close_to_the_known_ones_is_found_in_few_columns():
+    rng, centres = np.random.default_rng(0), 5 * np.eye(8)
+    y, truth = np.repeat(np.arange(3), 100), np.repeat(np.arange(5), 60)
+    X, X_target = rng.normal(centres[y]), rng.normal(centres[truth])
+    method = osda.PartialOT().fit(X, y, X_target=X_target)
+    assert osda.evaluate(truth, method.predict(X_target), range(3)).hos > 0.75
