@@ -54,8 +54,8 @@ class LEAD(SelfTraining):
     Qu et al., "LEAD: Learning Decomposition for Source-free Universal Domain Adaptation", CVPR 2024.
     """
 
-    adaptation_rate: NonNegative = 1e-3
-    label_weight: NonNegative = 0.3
+    adaptation_rate: NonNegative = 7e-4
+    label_weight: NonNegative = 0.6
 
     def _pseudo_labels(self, survey: Survey, rng: np.random.Generator) -> tuple[Array, Array]:
         outside = decompose(torch.from_numpy(survey.vectors), self._basis().cpu())[:, 1].numpy()

@@ -98,13 +98,13 @@ class SelfTraining(NetworkEstimator):
 
     batch_size: Annotated[int, Ge(2)] = 64
     learning_rate: Positive = 3e-3
-    adaptation_rate: NonNegative = 3e-4
+    adaptation_rate: NonNegative = 2.5e-4
     n_components: Count | None = 128
     smoothing: Share = 0.1
     hidden: Count = 128
     rounds: Count = 6
     cluster_factors: Annotated[Sequence[Positive], MinLen(1)] = (1.0, 1.5, 2.0)
-    label_weight: NonNegative = 1.0
+    label_weight: NonNegative = 1.5
     neighbours: Count = 4
 
     def _pseudo_labels(self, survey: Survey, rng: np.random.Generator) -> tuple[Array, Array]:

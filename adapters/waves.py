@@ -36,7 +36,7 @@ class Waves(nn.Module):
 
 
 class PrincipalWaves(nn.Module):
-    """The principal components of ``Waves``. On the correlated waves themselves, Adam's steps add up to far too much."""
+    """The principal components of ``Waves``. On the waves themselves, which are correlated, Adam overshoots."""
 
     n_outputs = N_FEATURES // 2
 
