@@ -10,8 +10,22 @@ from .embedding import embedding, sizes, text
 from .finetuning import finetuning
 from .heads import heads
 from .methods import adapters, recognizers, scale
+from .pseudo_labelling import pseudo_labelling
+from .universal import universal
 
-SECTIONS = (embedding, sizes, text, finetuning, heads, scale, adapters, recognizers, commands)
+SECTIONS = (
+    embedding,
+    sizes,
+    text,
+    finetuning,
+    heads,
+    universal,
+    pseudo_labelling,
+    scale,
+    adapters,
+    recognizers,
+    commands,
+)
 
 if __name__ == "__main__":
     by_name = {section.__name__: section for section in SECTIONS}
