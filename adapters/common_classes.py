@@ -57,7 +57,9 @@ class CommonClasses(nn.Module):
         shares = copies / copies.sum()
         rows, classes, costs = (each.cpu().double().numpy() for each in (shares, self.marginal, -cosines))
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            plan, log = sinkhorn_unbalanced(rows, classes, costs, _ENTROPY, _PENALTY, numItermax=_ITERATIONS, log=True)
+            # The scalings grow tiny, which POT's test of convergence would take for having converged.
+            options = {"numItermax": _ITERATIONS, "stopThr": 0, "log": True}
+            plan, log = sinkhorn_unbalanced(rows, classes, costs, _ENTROPY, _PENALTY, **options)
         self.masses.copy_(torch.from_numpy(np.float32(plan.sum(axis=0) / plan.sum())))
         self.potentials.copy_(torch.from_numpy(np.float32(_ENTROPY * (log["logv"] + np.log(classes)))))
         sent = ((1 - _DAMPING) * self(cosines)[0].logsumexp(dim=1)).exp()

@@ -53,7 +53,7 @@ class UniOT(UniversalAdapter):
     boundary : float
         The paper's gamma: the cosine to a prototype above which a row counts as positive when the rows are filled up.
     momentum : float
-        The paper's mu: the share of the classes' marginal that each transport keeps.
+        The paper's mu: the share of the classes' marginal that outlasts a step.
     period : int
         The steps between transports to the class prototypes.
     """
@@ -76,6 +76,9 @@ class UniOT(UniversalAdapter):
         target, bank = self._banked(trainer, X_target)
         classes, common = self.head_.classes, self.head_.common
 
+        def transport(z: Tensor) -> None:
+            common.update(z, classes.prototypes, self.boundary, self.momentum**self.period)
+
         def some_rows() -> Tensor:
             return bank.values[torch.randint(len(bank.values), (self.n_clusters,))]
 
@@ -85,7 +88,7 @@ class UniOT(UniversalAdapter):
 
         def loss(progress: float) -> Tensor:
             if target.position % self.period == 0:
-                common.update(bank.values, classes.prototypes, self.boundary, self.momentum)
+                transport(bank.values)
             (x, y), (x_target, rows) = next(source), next(target)
             z = self._embed(x, x_target)
             (logits, target_logits), z_target = classes(z).chunk(2), z[len(y) :]
@@ -98,7 +101,7 @@ class UniOT(UniversalAdapter):
             return cross_entropy(logits, y) + self.target_weight * (detection + discovery)
 
         self._descend(trainer, steps, loss, clusters)
-        common.update(trainer.outputs(self._embed, X_target), classes.prototypes, self.boundary, self.momentum)
+        transport(trainer.outputs(self._embed, X_target))
         self.score_scale_ = 0.1
 
     def _answer(self, vectors: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,6 @@ from osda.training.batches import Batches
 from osda.training.heads import CosineHead, Residual
 
 from .fourier import N_FEATURES
-from .kernel_map import KernelMap
 from .waves import Waves
 
 _KERNEL_WIDTH = 0.8  # in spreads of a class: so narrow that a new class is nearly at right angles to the known ones
@@ -92,9 +91,7 @@ class UniversalAdapter(NetworkEstimator):
         data = replace(data, X_target=data.X_target[sample_rows(len(data.X_target), self.max_target_rows, data.rng)])
         entry = self.head_.embedding.entry
         if isinstance(entry, Waves):
-            kernel: Any = KernelMap.fit(data.X, data.y, data.rng, _KERNEL_WIDTH)
-            entry.frequencies.copy_(torch.tensor(kernel.waves.frequencies / kernel.standardiser.deviation[:, None]))
-            entry.offsets.copy_(torch.tensor(kernel.waves.offsets))
+            entry.draw(data, _KERNEL_WIDTH)
         elif self.tuned_:
             images: Any = data.X + data.X_target
             some = images[data.rng.permutation(len(images))[:_IMAGES_FOR_STATISTICS]]
