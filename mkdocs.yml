@@ -21,6 +21,7 @@ nav:
   - Methods:
       - The default method: methods/graph-anchors.md
       - methods/adapters.md
+      - methods/universal.md
       - methods/classical.md
       - methods/neural.md
   - Measurements:
