@@ -68,8 +68,12 @@ class ReducedEncoder(Encoder):
     space: FeatureSpace
 
     def encode(self, dataset: Dataset, device: str | None = None) -> Encoded:
-        encoded = self.inner.encode(dataset, device)
-        return replace(encoded, X=self.space.dense(self.space.check(encoded.X)))
+        return self.reduce(self.inner.encode(dataset, device))
+
+    def reduce(self, encoded: Encoded) -> Encoded:
+        """Summed in float64, as a method does it, so that a row which the user labelled keeps its digest."""
+        rows = self.space.check(encoded.X)
+        return replace(encoded, X=self.space.dense(rows.astype(np.float64)).astype(rows.dtype))
 
     def describe(self) -> dict[str, Any]:
         return self.inner.describe()

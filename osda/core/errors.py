@@ -41,6 +41,13 @@ def collecting_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For work of osda's own, whose warnings would mean nothing to the user."""
+    with collecting_warnings(), warnings.catch_warnings(action="ignore", category=OsdaWarning):
+        yield
+
+
 def note(message: str) -> None:
     """Report a choice that osda made. The command line prints it; in Python it goes to the ``osda`` logger."""
     logger.info(message)

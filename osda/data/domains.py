@@ -43,12 +43,12 @@ def read_source(source: Any, options: ReadOptions, classes: Sequence[Any] | None
     labels = merge_spellings(labels_of(dataset))
     dataset = replace(dataset, labels=labels)
     if classes is not None:
-        dataset = _of_classes(dataset, classes)
+        dataset = of_classes(dataset, classes)
     check_class_count(dataset.name, labels_of(dataset))
     return dataset
 
 
-def _of_classes(dataset: Dataset, classes: Sequence[Any]) -> Dataset:
+def of_classes(dataset: Dataset, classes: Sequence[Any]) -> Dataset:
     labels = labels_of(dataset)
     present, wanted = pd.unique(labels), as_labels(list(classes))
     if (absent := (places := match(wanted, present)) < 0).any():

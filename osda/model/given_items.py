@@ -19,7 +19,7 @@ from osda.data.cells import to_text
 
 def remember_items(method: OpenSetEstimator, encoder: Encoder, target: Encoded, rows: Array) -> None:
     """Just after a fit in which these ``rows`` of the target had labels."""
-    if len(rows) and (contents := _contents(encoder, target)) is not None:
+    if len(rows) and (contents := contents_of(encoder, target)) is not None:
         codes = match(method.labels_given_to(target.X[rows]), method.labels_)
         rows, codes = rows[codes >= 0], codes[codes >= 0]
         if len(rows):
@@ -29,7 +29,7 @@ def remember_items(method: OpenSetEstimator, encoder: Encoder, target: Encoded, 
 def recognising(method: OpenSetEstimator, encoder: Encoder, encoded: Encoded) -> OpenSetEstimator:
     """``method``, or a copy that also knows the features which its labelled items have this time."""
     given = getattr(method, "given_items_", None)
-    if given is None or (contents := _contents(encoder, encoded)) is None:
+    if given is None or (contents := contents_of(encoder, encoded)) is None:
         return method
     codes = given.codes(contents, method.classes_)
     if not len(rows := np.flatnonzero(codes >= 0)):
@@ -40,7 +40,18 @@ def recognising(method: OpenSetEstimator, encoder: Encoder, encoded: Encoded) ->
     return aware
 
 
-def _contents(encoder: Encoder, encoded: Encoded) -> Any:
+def labels_given_before(method: OpenSetEstimator, encoder: Encoder, encoded: Encoded) -> Array:
+    """The label that ``method`` was given for each item, or ``None``."""
+    labels = np.full(len(encoded.positions), None)
+    if hasattr(method, "given_labels_") and not method.raw_input:
+        labels = method.labels_given_to(encoded.X)
+    if (given := getattr(method, "given_items_", None)) and (contents := contents_of(encoder, encoded)) is not None:
+        codes = given.codes(contents, method.classes_)
+        labels[codes >= 0] = method.labels_[codes[codes >= 0]].tolist()
+    return labels
+
+
+def contents_of(encoder: Encoder, encoded: Encoded) -> Any:
     """``None`` for items that pass through no network, whose features are the same every time."""
     encoder, items = unreduced(encoder), encoded.dataset.items
     if isinstance(encoder, TableEncoder) and encoder.backbone:

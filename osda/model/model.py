@@ -22,6 +22,8 @@ from osda.core.storage.outputs import OutputFile
 from osda.data.dataset import Dataset, ReadOptions
 from osda.data.domains import read_target
 from osda.data.predictions import predictions_table
+from osda.model.batches.clusters import Clusters
+from osda.model.batches.history import History
 from osda.model.delivery import Delivery
 from osda.model.drift import Reference
 from osda.model.exporting.inputs import exported_inputs
@@ -45,16 +47,20 @@ class Model:
     options
         The label, id and text columns of the tables that it was fitted on.
     statistics
-        What ``osda.train`` keeps of the source, so that ``osda.adapt`` can do without it.
+        What ``osda.train`` keeps of the source, or ``osda.adapt`` of the source and the batches since, so that the
+        next ``osda.adapt`` can do without them.
     reference
         A summary of the rows that it was fitted on, by which ``predict`` notices drift.
+    history
+        The batches that it was adapted to, and the numbers of their groups.
     """
 
     method: OpenSetEstimator
     encoder: Encoder
     options: ReadOptions
-    statistics: ClassStatistics | None = None
+    statistics: ClassStatistics | Clusters | None = None
     reference: Reference | None = None
+    history: History | None = None
 
     def __post_init__(self) -> None:
         self._loaded_from: Path | None = None
@@ -111,6 +117,9 @@ class Model:
         encoded = self.encoder.encode(dataset, device)
         with self._running_on(device):
             decisions = recognising(self.method, self.encoder, encoded).decide(encoded.X, threshold)
+        if self.history:
+            clusters = self.statistics if isinstance(self.statistics, Clusters) else None
+            decisions = self.history.group_numbers.apply(decisions, encoded.X, clusters)
         if self.reference:
             self.reference.check(self.method, encoded.X, decisions, dataset.name, self._adapt_call(data))
         predictions = predictions_table(dataset.ids, encoded.positions, decisions)

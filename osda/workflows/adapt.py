@@ -18,9 +18,8 @@ from osda.data.dataset import ReadOptions, labels_of
 from osda.data.predictions import predictions_table
 from osda.data.truth import target_labels_for
 from osda.model.delivery import Delivery
-from osda.model.drift import Reference
-from osda.model.given_items import remember_items
 from osda.model.model import Model, model_file
+from osda.workflows.rounds import fit_round
 from osda.workflows.run import Run
 from osda.workflows.setup import Setup
 from osda.workflows.sources import Domains, read_domains
@@ -104,33 +103,28 @@ def adapt(
         options = ReadOptions(label_column, id_column, text_column, layer)
         domains = read_domains(source, target, setup, options, known, classes)
         delivery.prepare(domains.items, outputs.folder if outputs else None)
-        ids, source_rows, target_rows = domains.items.ids, domains.source, domains.target
-        told = _given_labels(target_labels, domains, setup)
-        # Every process decides, since they embed the target together.
-        fit = setup.method.fit_decide if outputs or sort_into else setup.method.fit
-        decisions: Any = fit(source_rows.X, source_rows.dataset.labels, X_target=target_rows.X, y_target=told)
-        taught = np.flatnonzero([] if told is None else ~np.ma.getmaskarray(told))
-        remember_items(setup.method, domains.encoder, target_rows, taught)
+        fitted = fit_round(domains, setup, _given_labels(target_labels, domains, setup))
 
-    model = Model(setup.method, domains.encoder, domains.options, domains.statistics)
-    model.reference = Reference.of(setup.method, target_rows.X, decisions if outputs or sort_into else None)
+    model, ids, target_rows = fitted.model, domains.items.ids, domains.target
     if (outputs or sort_into) and is_main_process():
-        labelled_ids = ids[np.sort(target_rows.positions[taught])].tolist()
-        predictions = predictions_table(ids, target_rows.positions, decisions)
+        labelled_ids = ids[np.sort(target_rows.positions[fitted.taught])].tolist()
+        predictions = predictions_table(ids, target_rows.positions, fitted.decisions)
         if outputs:
-            run = Run(model, source_rows, target_rows, predictions, labelled_ids, warnings, arguments)
+            run = Run(
+                model, fitted.source, domains.is_stand_in, target_rows, predictions, labelled_ids, warnings, arguments
+            )
             run.write(outputs, report, delivery)
         delivery.deliver(predictions)
     return model
 
 
-def _given_labels(target_labels: Any, domains: Domains, setup: Setup) -> Array | None:
-    """``y_target`` for the rows of ``domains.target``."""
+def _given_labels(target_labels: Any, domains: Domains, setup: Setup) -> Array:
+    """A label, or ``None``, for each of the rows of ``domains.target``."""
     if target_labels is None or (isinstance(target_labels, list) and not target_labels):
-        return None
+        return np.full(len(domains.target.positions), None)
     ids, names = domains.items.ids, dict.fromkeys(labels_of(domains.source.dataset).tolist())
+    names |= dict.fromkeys(domains.past.classes.tolist() if domains.past else ())
     labels = target_labels_for(ids, target_labels, domains.options, names, setup.method.unknown_label)
     if len(lost := np.setdiff1d(np.flatnonzero(~np.ma.getmaskarray(labels)), domains.target.positions)):
         warn(f"The labels of {listing(ids[lost])} are not used, since those items cannot be read.")
-    told: Array = labels[domains.target.positions]
-    return told
+    return np.where(np.ma.getmaskarray(labels), np.array(None), np.ma.getdata(labels))[domains.target.positions]

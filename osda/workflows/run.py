@@ -18,7 +18,6 @@ from osda.core.version import __version__
 from osda.data.predictions import write_predictions
 from osda.data.review import draw_review, review_bytes
 from osda.evaluation.trust import verdict
-from osda.model.batches.history import describe_batch
 from osda.model.delivery import Delivery
 from osda.model.model import Model
 
@@ -29,6 +28,7 @@ class Run:
 
     model: Model
     source: Encoded
+    is_stand_in: bool
     target: Encoded
     predictions: pd.DataFrame
     labelled_ids: list[str]
@@ -54,9 +54,9 @@ class Run:
             "unknown_share_interval": getattr(method, "unknown_share_interval_", None),
             "threshold": method.threshold_,
             "counts": {str(label): int(counts.get(label, 0)) for label in method.labels_},
-            "source": _describe(self.source) | {"is_stand_in": self.model.statistics is not None},
+            "source": _describe(self.source) | {"is_stand_in": self.is_stand_in},
             "target": _describe(self.target) | {"labelled_ids": self.labelled_ids},
-            "batches": [describe_batch(self.target.dataset.name, self.predictions, method.labels_)],
+            "batches": self.model.history.batches if self.model.history else [],
             "columns": self.model.options.describe(),
             "preprocessing": self.model.encoder.describe(),
             "settings": method.get_params(deep=False),

@@ -2,22 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from osda.backbones.checkpoint import is_checkpoint
 from osda.backbones.encoders import Encoded, Encoder
 from osda.backbones.row_encoders import ReducedEncoder
 from osda.backbones.supplied import is_torch_module
 from osda.contract import registry
+from osda.contract.estimator import OpenSetEstimator
 from osda.contract.features import FeatureSpace
 from osda.core.errors import InputError, listing, note
+from osda.core.labels import default_unknown_label, match
 from osda.core.storage import run_folder
-from osda.data.dataset import Dataset, ReadOptions, row_numbers
-from osda.data.domains import check_apart, content_order, read_source, read_target
+from osda.data.dataset import Dataset, ReadOptions, labels_of, row_numbers
+from osda.data.domains import check_apart, content_order, of_classes, read_source, read_target
+from osda.model.batches.clusters import Clusters
+from osda.model.batches.history import History, batch_digest
+from osda.model.batches.past import Past
+from osda.model.given_items import labels_given_before
 from osda.model.model import Model, load
 from osda.model.source_free.classifier import OwnClassifier
 from osda.model.source_free.inference import infer_statistics
@@ -27,14 +35,32 @@ from osda.workflows.setup import Setup, feature_encoder
 
 @dataclass(frozen=True)
 class Domains:
-    """``target`` holds the readable ones of ``items``. With ``statistics``, ``source`` holds rows drawn from them."""
+    """``target`` holds the readable ones of ``items``. A ``source`` that ``is_stand_in`` was drawn from statistics."""
 
     encoder: Encoder
     options: ReadOptions
     source: Encoded
     items: Dataset
     target: Encoded
-    statistics: ClassStatistics | None = None
+    is_stand_in: bool = False
+    past: Past | None = None
+
+
+@dataclass(frozen=True)
+class _Target:
+    encoder: Encoder
+    options: ReadOptions
+    items: Dataset
+    rows: Encoded
+
+    def reduced(self, space: FeatureSpace) -> tuple["_Target", FeatureSpace]:
+        """With any reduction of ``space`` moved into the encoder, and the space that is left."""
+        if space.reduction is None:
+            return self, space
+        encoder = ReducedEncoder(self.encoder, space)
+        return replace(self, encoder=encoder, rows=encoder.reduce(self.rows)), FeatureSpace(
+            space.reduction.shape[1], None
+        )
 
 
 def read_domains(
@@ -75,17 +101,54 @@ def _from_model(source: Any, target: Any, setup: Setup, options: ReadOptions, kn
     if flags := choice.flags():
         raise InputError(f"{name} fixes the backbone and its preprocessing. Leave out {listing(flags)}.")
     model = source if isinstance(source, Model) else load(source)
-    if model.statistics is None:
+    if model.method.raw_input == "text":
         raise InputError(
-            f"{name} keeps no class statistics, so it cannot stand for the source. `osda train SOURCE --out MODEL` "
-            "makes a model that does."
+            f"{name} reads words, and keeps no class statistics to stand for the source. Pass the source again, or "
+            f"start from a run of {registry.DEFAULT_METHOD}."
         )
     for setting in ("source_unknown", "unknown_label"):
         if getattr(setup.method, setting) is None:
             setup.method.set_params(**{setting: getattr(model.method, setting)})
+    if setup.method.unknown_label is None and model.method.unknown_label_ != default_unknown_label(model.classes_):
+        setup.method.set_params(unknown_label=model.method.unknown_label_)  # numbered classes have gained a name
     items, encoder = model.read(target, **vars(options)), feature_encoder(model.method, model.encoder)
-    rows = _encode_target(encoder, items, setup)
-    return _with_synthetic_source(name, model.statistics, encoder, model.options, items, rows, setup, known)
+    read = _Target(encoder, model.options, items, _encode_target(encoder, items, setup))
+    if isinstance(model.statistics, Clusters) and model.history:
+        return _from_batches(name, model, model.statistics, model.history, read, setup, known)
+    if model.statistics is None:
+        raise InputError(
+            f"{name} was written by an earlier osda, and keeps no class statistics. Adapt once more from the source: "
+            "that run's model can then stand for it."
+        )
+    return _with_synthetic_source(name, model.statistics, read, setup, known)
+
+
+def _from_batches(
+    name: str,
+    model: Model,
+    clusters: Clusters,
+    history: History,
+    target: _Target,
+    setup: Setup,
+    known: Sequence[Any] | None,
+) -> Domains:
+    _refuse_if_unknowns_are_needed(name, setup)
+    if (wanted := setup.wanted_classes(known)) is not None:
+        names = pd.unique(clusters.labels[~clusters.is_unknown])
+        chosen = labels_of(of_classes(Dataset(name, row_numbers(len(names)), names, names), wanted))
+        clusters = clusters.take(clusters.is_unknown | (match(clusters.labels, chosen) >= 0))
+    given, digest = (
+        ask(target.encoder, target.rows) for ask in (partial(labels_given_before, model.method), batch_digest)
+    )
+    target, space = target.reduced(clusters.space)
+    past = Past.of(model.method, replace(clusters, space=space), history, given, digest)
+    source = drawn_from(past.clusters, f"synthetic source samples from {name}", setup.method)
+    return Domains(target.encoder, target.options, source, target.items, target.rows, True, past)
+
+
+def drawn_from(statistics: ClassStatistics | Clusters, name: str, method: OpenSetEstimator) -> Encoded:
+    X, labels = statistics.synthetic_source(np.random.default_rng(method.random_state))
+    return Encoded(Dataset(name, row_numbers(len(X)), X, labels), X, np.arange(len(X)))
 
 
 def _from_classifier(
@@ -110,32 +173,27 @@ def _from_classifier(
     rows = _encode_target(classifier.encoder, items, setup)
     rng = np.random.default_rng(setup.method.random_state)
     statistics = infer_statistics(classifier.head, classifier.labels, rows.X, rng)
-    name = f"your {classifier.name}"
-    return _with_synthetic_source(name, statistics, classifier.encoder, items.options, items, rows, setup, known)
+    read = _Target(classifier.encoder, items.options, items, rows)
+    return _with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
 
 
 def _with_synthetic_source(
-    name: str,
-    statistics: ClassStatistics,
-    encoder: Encoder,
-    options: ReadOptions,
-    items: Dataset,
-    target: Encoded,
-    setup: Setup,
-    known: Sequence[Any] | None,
+    name: str, statistics: ClassStatistics, target: _Target, setup: Setup, known: Sequence[Any] | None
 ) -> Domains:
+    _refuse_if_unknowns_are_needed(name, setup)
+    target = target.reduced(statistics.space)[0]
+    drawn = drawn_from(statistics, f"synthetic source samples from {name}", setup.method).dataset
+    drawn = read_source(drawn, target.options, setup.wanted_classes(known))
+    source = Encoded(drawn, drawn.items, np.arange(len(drawn)))
+    return Domains(target.encoder, target.options, source, target.items, target.rows, True)
+
+
+def _refuse_if_unknowns_are_needed(name: str, setup: Setup) -> None:
     if setup.method.needs_source_unknowns and not setup.method.source_unknown:
         raise InputError(
             f"{registry.name_of(setup.method)} needs source data, with examples of unknowns. Pass it, name classes of "
             f"{name} as such with --source-unknown, or use {registry.DEFAULT_METHOD}."
         )
-    if (space := statistics.space).reduction is not None:
-        encoder, target = ReducedEncoder(encoder, space), replace(target, X=space.dense(space.check(target.X)))
-        statistics = replace(statistics, space=FeatureSpace(space.reduction.shape[1], None))
-    X, labels = statistics.synthetic_source(np.random.default_rng(setup.method.random_state))
-    drawn = Dataset(f"synthetic source samples from {name}", row_numbers(len(X)), X, labels)
-    drawn = read_source(drawn, options, setup.wanted_classes(known))
-    return Domains(encoder, options, Encoded(drawn, drawn.items, np.arange(len(drawn))), items, target, statistics)
 
 
 def _refuse_if_data_is_needed(setup: Setup) -> None:

@@ -235,6 +235,13 @@ def source_free_run():
     osda.adapt("source.osda", target, out="run")
 
 
+def next_batch():
+    """A class is named in the first batch. Of its two groups, the second batch lacks one."""
+    source, target = arrays(known=(0, 1), n_columns=8, per_class=12)
+    first = osda.adapt(source, target, target_labels=pd.DataFrame({"id": [24, 36], "label": ["cat", "unknown"]}))
+    osda.adapt(first, blobs((0, 1, 2, 3), 13, 8, 0.1)[0]).save("model.osda")
+
+
 def anchors_with_a_new_class():
     labels = pd.DataFrame({"id": [0, 20, 60, 61], "label": ["ant", "bee", "new1", "new1"]})
     adapted(arrays, target_labels=labels)
@@ -291,6 +298,7 @@ CASES = {
     "default-new-class": anchors_with_a_new_class,
     "default-source-unknowns": partial(adapted, partial(arrays, known=(0, 1, 2, 5)), source_unknown=["other"]),
     "given-labels": labelled_images,
+    "next-batch": next_batch,
     "counts": partial(adapted, counts, method="softmax"),
     "cells": partial(adapted, cells, method="softmax"),
     "sparse": partial(adapted, sparse_rows, method="softmax"),

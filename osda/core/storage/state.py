@@ -52,6 +52,7 @@ class Payload:
     methods: MethodTable | None = None
     arrays: dict[str, Array] = field(default_factory=dict)
     tensors: dict[str, Any] = field(default_factory=dict)
+    _names: dict[int, str] = field(default_factory=dict, init=False)
 
     def encode(self, value: Any) -> Any:
         """``value`` as a JSON tree. Whatever JSON lacks becomes an object with one key, which names its kind."""
@@ -72,8 +73,10 @@ class Payload:
                 return {"dict": [self.encode([key, item]) for key, item in value.items()]}
             case np.ndarray() if value.dtype.kind == "O":
                 return {"objects": self.encode(value.tolist())}
-            case np.ndarray():
-                return {"array": _add(self.arrays, value)}
+            case np.ndarray():  # one that two parts share is stored once
+                if id(value) not in self._names:
+                    self._names[id(value)] = _add(self.arrays, value)
+                return {"array": self._names[id(value)]}
         cls = type(value)
         for name, (path, version) in RECORDS.items():
             if path == f"{cls.__module__}:{cls.__qualname__}":

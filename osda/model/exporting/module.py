@@ -14,6 +14,7 @@ from osda.contract.estimator import OpenSetEstimator
 from osda.contract.recording import record
 from osda.core.errors import InputError, note
 from osda.core.scaling import Scaler
+from osda.model.batches.clusters import Clusters
 from osda.model.exporting.heads import head_of, made_up_rows
 from osda.model.exporting.inputs import RowSteps, image_backbone
 from osda.model.source_free.statistics import ClassStatistics
@@ -35,7 +36,9 @@ class AdaptedNetwork(nn.Module):
         self.features, self.head, self.labels, self.input_shape = features, head, labels, input_shape
 
     @classmethod
-    def of(cls, method: OpenSetEstimator, encoder: Encoder, statistics: ClassStatistics | None) -> "AdaptedNetwork":
+    def of(
+        cls, method: OpenSetEstimator, encoder: Encoder, statistics: ClassStatistics | Clusters | None
+    ) -> "AdaptedNetwork":
         features: nn.Module
         if method.raw_input:
             if not (backbone := image_backbone(method, encoder)):

@@ -16,6 +16,7 @@ _MOST_OWN_DIRECTIONS, _ROWS_PER_OWN_DIRECTION, _FEWEST_ROWS_FOR_OWN = 8, 15, 40
 # The rows of a smaller class lie in so few directions that the leading ones would be theirs.
 _FEWEST_UNPOOLED_ROWS = 10
 _LEAST_DRAWS, _MOST_DRAWS = 20, 100
+_RIDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,19 @@ class Spread:
         )
         drawn: Array = along @ self.directions + across * self.remainder
         return drawn
+
+    @property
+    def deviations(self) -> Array:
+        return np.hypot(self.remainder, np.linalg.norm(self.directions, axis=0))
+
+    def whitened(self, *parts: Array) -> list[Array]:
+        """Each set of rows in units of this spread, so that distances count about alike in every direction."""
+        variances = self.remainder.astype(float) ** 2 + _RIDGE * self.deviations**2
+        units = np.sqrt(variances + 1e-6 * (np.median(variances) or variances.mean() or 1))
+        directions = self.directions / units
+        squares, mixtures = np.linalg.eigh(directions @ directions.T)
+        axes, shrinking = unit(mixtures.T @ directions), 1 - (1 + np.abs(squares)) ** -0.5
+        return [rows - (rows @ axes.T * shrinking) @ axes for rows in (part / units for part in parts)]
 
 
 @dataclass(frozen=True)

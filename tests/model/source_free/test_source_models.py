@@ -127,15 +127,13 @@ def test_a_table_model_finds_its_columns_and_takes_another_id_column(run_osda, t
 def test_methods_say_what_they_keep_and_need(run_osda, npz_files, tmp_path, monkeypatch):
     monkeypatch.setitem(registry._registered, "remembering-softmax", Remembering)
     source, target = npz_files
-    model, plain = tmp_path / "model.osda", tmp_path / "plain.osda"
+    model = tmp_path / "model.osda"
     assert "keeps source rows" in run_osda("train", source, "--out", model, "--method", "remembering-softmax").err
-    osda.adapt(source, target).save(plain)
     for arguments, message in [
         (("adapt", model, target, "--method", "remembering-softmax"), "needs source data"),
         (("adapt", model, target, "--finetune"), "needs source data"),
         (("adapt", model, target, "--backbone", "pixels"), "fixes the backbone"),
         (("adapt", model, source, target), "Pass it alone"),
-        (("adapt", plain, target), "keeps no class statistics"),
         (("adapt", target), "needs a SOURCE and a TARGET"),
         (("train", source, "--method", "graph-anchors"), "learns from a target"),
     ]:
