@@ -48,8 +48,8 @@ def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, st
     folders = [datasets.ImageFolder(folder, transforms.Compose(augment)) for folder in (source, target)]
     bottleneck, head = _head(network.num_features, 256, len(folders[0].classes))  # type: ignore[arg-type]
     body, head = nn.Sequential(network, bottleneck).to(DEVICE), head.to(DEVICE)
-    optimiser = _sgd([*body.parameters(), *head.parameters()])
-    sources, targets = (_forever(folder, batch_size, DEVICE) for folder in folders)
+    optimiser = sgd([*body.parameters(), *head.parameters()])
+    sources, targets = (forever(folder, batch_size, DEVICE) for folder in folders)
     for _ in range(steps):
         _osbp_step(body, head, optimiser, next(sources), next(targets), reversal=1.0)
 
@@ -63,9 +63,9 @@ def osbp_head(X: Array, y: Array, X_target: Array, tuned: bool) -> Array:
         X, X_target = map(Scaler.standard(np.concatenate([X, X_target])), (X, X_target))
     body, head = _head(X.shape[1], width, len(classes))
     weights = [*body.parameters(), *head.parameters()]
-    optimiser = torch.optim.Adam(weights, 4e-3) if tuned else _sgd(weights)
+    optimiser = torch.optim.Adam(weights, 4e-3) if tuned else sgd(weights)
     rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: cosine(step / steps) if tuned else 1)
-    sources, targets = (_forever(TensorDataset(*map(torch.from_numpy, part)), 32) for part in ((X, codes), (X_target,)))
+    sources, targets = (forever(TensorDataset(*map(torch.from_numpy, part)), 32) for part in ((X, codes), (X_target,)))
     for step in range(steps):
         _osbp_step(body, head, optimiser, next(sources), next(targets), ramp(step / steps) if tuned else 1)
         rates.step()
@@ -80,11 +80,11 @@ def _head(n_inputs: int, width: int, n_classes: int) -> tuple[nn.Module, nn.Modu
     return nn.Sequential(*blocks[0], *blocks[1]), nn.Linear(width, n_classes + 1)
 
 
-def _sgd(weights: list[nn.Parameter]) -> torch.optim.Optimizer:
-    return torch.optim.SGD(weights, lr=1e-3, momentum=0.9, weight_decay=5e-4, nesterov=True)
+def sgd(weights: list[nn.Parameter], rate: float = 1e-3) -> torch.optim.Optimizer:
+    return torch.optim.SGD(weights, lr=rate, momentum=0.9, weight_decay=5e-4, nesterov=True)
 
 
-def _forever(dataset: Any, batch_size: int, device: str = "cpu") -> Iterator[list[Tensor]]:
+def forever(dataset: Any, batch_size: int, device: str = "cpu") -> Iterator[list[Tensor]]:
     loader = DataLoader(dataset, batch_size, shuffle=True, drop_last=True)
     while True:
         yield from ([part.to(device) for part in batch] for batch in loader)
