@@ -18,14 +18,21 @@ def reconstruction_error(X, rows):
     return np.abs(pca.inverse_transform(pca.transform(rows)) - rows).mean(axis=1)
 
 
-@pytest.mark.parametrize(
-    ("name", "measure"),
-    [("ncc", nearest_distance), ("gpd", nearest_distance), ("gev", nearest_distance), ("mlosr", reconstruction_error)],
-)
-def test_a_new_nine_hides_among_the_known_digits(name, measure, real_data):
+def aurocs(name, measure, new, real_data):
+    """The method's and the plain measure's, with the digits 0 to 5 known."""
     train, test = (np.load(real_data / "digits" / f"usps-{part}.npz") for part in ("train", "test"))
-    known, tested = np.flatnonzero(train["y"] < 6)[:600], np.flatnonzero((test["y"] < 6) | (test["y"] == 9))[:700]
+    known, tested = np.flatnonzero(train["y"] < 6)[:600], np.flatnonzero(np.isin(test["y"], [*range(6), *new]))[:700]
     X, rows = (part["X"][some].reshape(-1, 256) / 255 for part, some in ((train, known), (test, tested)))
     scores = osda.create(name).fit(X, train["y"][known]).unknown_score(rows)
-    ours, plain = (roc_auc_score(test["y"][tested] == 9, each) for each in (scores, measure(X, rows)))
+    return [roc_auc_score(test["y"][tested] > 5, each) for each in (scores, measure(X, rows))]
+
+
+@pytest.mark.parametrize("name", ["ncc", "gpd", "gev"])
+def test_a_nine_lies_near_the_known_digits(name, real_data):
+    ours, plain = aurocs(name, nearest_distance, [9], real_data)
     assert plain < 0.75 and ours > plain - 0.02
+
+
+def test_seven_to_nine_are_as_easy_to_rebuild_as_the_known_digits(real_data):
+    ours, plain = aurocs("mlosr", reconstruction_error, [7, 8, 9], real_data)
+    assert plain < 0.8 and ours > plain - 0.02

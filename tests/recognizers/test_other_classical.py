@@ -27,6 +27,13 @@ def test_a_row_outside_every_classs_subspace_is_rejected():
     assert method.predict(np.eye(13)[-1:]) == [-1]
 
 
+def test_srosr_rebuilds_a_source_row_without_its_own_atom(blobs):
+    method = osda.create("srosr").fit(blobs.X[:30], blobs.y[:30])
+    rows = method.scaler_(blobs.X[:30])
+    without_first = method._fitted_copy(rows[1:], blobs.y[1:30], None)
+    assert_allclose(method._residuals(rows[:1], np.array([0])), without_first._residuals(rows[:1]))
+
+
 @pytest.fixture
 def search(blobs):
     X = blobs.X / 5

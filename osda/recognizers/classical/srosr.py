@@ -7,8 +7,8 @@ import numpy as np
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, Level, NonNegative, Positive, Share
-from osda.core.arrays import Array, chunks, unit
-from osda.recognizers.parts.calibration import KEEP, out_of_fold, per_class
+from osda.core.arrays import Array, chunks, sample_rows, unit
+from osda.recognizers.parts.calibration import KEEP, MOST_HELD_OUT, per_class
 from osda.recognizers.parts.pareto import ParetoTail
 from osda.recognizers.parts.recognizer import RawScores, Recognizer
 
@@ -51,9 +51,12 @@ class SROSR(Recognizer):
     mismatch_weight: NonNegative = 0.3
 
     def _tune(self, X: Array, y: Array, rng: np.random.Generator) -> None:
-        residuals, codes = out_of_fold(
-            lambda fitted, tested: self._fitted_copy(X[fitted], y[fitted], rng)._residuals(X[tested]), y, rng
-        )
+        """Each row is left out alone: residuals change with the number of atoms, so a smaller fit would mislead."""
+        self._learn(X, y, rng)
+        counts = np.bincount(y)
+        tested = np.flatnonzero(counts[y] >= min(counts.max(), 2))
+        tested = tested[sample_rows(len(tested), MOST_HELD_OUT, rng)]
+        residuals, codes = self._residuals(X[tested], tested if counts.max() > 1 else None), y[tested]
         own, n_classes = residuals[np.arange(len(codes)), codes], residuals.shape[1]
         self.matched_, self.mismatched_ = (
             ParetoTail.stack(
@@ -62,20 +65,29 @@ class SROSR(Recognizer):
             )
             for statistic in (own, own - residuals.sum(axis=1))
         )
+        self._held_out = self._scores_of(residuals), codes
+
+    def _held_out_scores(self, X: Array, y: Array, rng: np.random.Generator) -> tuple[RawScores, Array]:
+        held_out: tuple[RawScores, Array] = self.__dict__.pop("_held_out")
+        return held_out
 
     def _learn(self, X: Array, y: Array, rng: np.random.Generator) -> None:
         self.atoms_, self.codes_ = unit(X), y
 
-    def _residuals(self, X: Array) -> Array:
-        """What each class's part of a row's code leaves of it, as a vector of length 1."""
-        size = min(self.candidates, len(self.atoms_))
+    def _residuals(self, X: Array, left_out: Array | None = None) -> Array:
+        """What each class's part of a row's code leaves of it, at length 1. No row may use its ``left_out`` atom."""
+        size = min(self.candidates, len(self.atoms_) - (left_out is not None))
         at_once = int(np.clip(2**23 // (size * max(X.shape[1], size)), 1, 256))
-        return np.vstack([self._block_residuals(unit(X[block]), size) for block in chunks(len(X), at_once)])
+        barred = np.empty((len(X), 0), dtype=int) if left_out is None else left_out[:, None]
+        return np.vstack([self._block_residuals(unit(X[part]), size, barred[part]) for part in chunks(len(X), at_once)])
 
-    def _block_residuals(self, rows: Array, size: int) -> Array:
+    def _block_residuals(self, rows: Array, size: int, barred: Array) -> Array:
         cosines = rows @ self.atoms_.T
         # Rounded, so that copies of a source row tie in the same way in any batch.
-        chosen = np.argpartition(-np.abs(cosines).astype(np.float32), size - 1, axis=1)[:, :size]
+        misalignment = -np.abs(cosines).astype(np.float32)
+        if barred.size:
+            np.put_along_axis(misalignment, barred, np.inf, axis=1)
+        chosen = np.argpartition(misalignment, size - 1, axis=1)[:, :size]
         cosines, codes = np.take_along_axis(cosines, chosen, axis=1), self.codes_[chosen]
         grams = np.array([(atoms := self.atoms_[row]) @ atoms.T for row in chosen])
         weights = lasso(grams, cosines, self.sparsity, self.steps)
@@ -86,10 +98,12 @@ class SROSR(Recognizer):
         return unit(np.sqrt(np.maximum(squares, 0)))
 
     def _raw_scores(self, X: Array) -> RawScores:
-        residuals = self._residuals(X)
+        return self._scores_of(self._residuals(X))
+
+    def _scores_of(self, residuals: Array) -> RawScores:
         others = residuals.sum(axis=1, keepdims=True) - residuals
         scores = self.matched_.probability(residuals) + self.mismatch_weight * self.mismatched_.probability(-others)
-        return RawScores(-residuals, scores[np.arange(len(X)), residuals.argmin(axis=1)])
+        return RawScores(-residuals, scores[np.arange(len(scores)), residuals.argmin(axis=1)])
 
 
 def lasso(grams: Array, products: Array, penalty: float, steps: int) -> Array:
