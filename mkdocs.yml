@@ -22,6 +22,7 @@ nav:
       - The default method: methods/graph-anchors.md
       - methods/adapters.md
       - methods/universal.md
+      - methods/pseudo-labelling.md
       - methods/classical.md
       - methods/neural.md
   - Measurements:
@@ -42,6 +43,7 @@ nav:
       - reference/labels.md
       - reference/metrics.md
       - reference/benchmark.md
+      - reference/paper-tables.md
       - reference/api.md
 
 validation:

@@ -34,13 +34,13 @@ def splits() -> dict[str, tuple[list[str], list[str]]]:
 def mean_hos(data: Path, method: str, start: str, split: tuple[list[str], list[str]]) -> float:
     scores = []
     for pair in permutations(("amazon", "dslr", "webcam"), 2):
-        (X, y), (X_target, y_true) = (_domain(data, *each) for each in zip(pair, split, strict=True))
+        (X, y), (X_target, y_true) = (domain(data, *each) for each in zip(pair, split, strict=True))
         model = osda.adapt(STARTS[start](X, y), X_target, method=method)
         scores.append(osda.evaluate(y_true, model.predict(X_target)["label"], known=split[0]).hos or 0)
     return 100 * float(np.mean(scores))
 
 
-def _domain(data: Path, name: str, classes: list[str]) -> tuple[Array, Array]:
+def domain(data: Path, name: str, classes: list[str]) -> tuple[Array, Array]:
     with np.load(data / "features" / "office31-resnet50" / f"{name}.npz") as arrays:
         rows = np.isin(arrays["y"], classes)
         return arrays["X"][rows].astype(np.float32), arrays["y"][rows]
@@ -49,7 +49,8 @@ def _domain(data: Path, name: str, classes: list[str]) -> tuple[Array, Array]:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    print("| Method | Starting from |", " | ".join(splits()), "|\n|---|---|--:|--:|--:|")
-    for method, start in [("oslpp", "Source data"), *((name, start) for name in ("glc", "lead") for start in STARTS)]:
-        scores = (f"{mean_hos(Path(sys.argv[1]), method, start, split):.1f}" for split in splits().values())
-        print(f"| `{method}` | {start} |", " | ".join(scores), "|", flush=True)
+    columns = [("Source data", split) for split in splits()] + [(start, "Standard") for start in list(STARTS)[1:]]
+    print("| Method |", " | ".join(map(", ".join, columns)), "|\n|---|" + "--:|" * len(columns))
+    for method in ("oslpp", "glc", "lead"):
+        scores = (f"{mean_hos(Path(sys.argv[1]), method, start, splits()[split]):.1f}" for start, split in columns)
+        print(f"| `{method}` |", " | ".join(scores), "|", flush=True)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +13,7 @@ from osda.training import Trainer
 from osda_adapters.glc import one_vs_all_labels
 from osda_adapters.lead import boundary_labels, decompose, upper_mean
 from osda_adapters.self_training import Survey, count_clusters
+from scripts.adapter_starts import domain, splits
 
 both = pytest.mark.parametrize("name", ["glc", "lead"])
 
@@ -111,3 +114,42 @@ def test_starts_without_source_data(name, start, tmp_path):
 def test_a_tiny_target_is_refused(name, task):
     with pytest.raises(osda.InputError, match="at least 10 rows and has 9"):
         osda.create(name).fit(task.X, task.y, X_target=task.X_target[:9])
+
+
+@both
+def test_given_labels_replace_pseudo_labels(name, task):
+    told = np.where((task.y_true == "dog") & (np.arange(180) % 2 == 0), "unknown", None)
+    method = osda.create(name, cluster_factors=[1.5], adaptation_rate=3e-3)
+    method.fit(task.X[:120], task.y[:120], X_target=task.X_target, y_target=told)
+    score = method.unknown_score(task.X_target)[1::2]
+    assert np.median(score[task.y_true[1::2] == "dog"]) > 2 * np.median(score[task.y_true[1::2] == "cat"])
+
+
+@both
+def test_a_tuned_fit_resumes_within_a_round_and_names_the_patterns(name, image_folders, steps_taken):
+    def fit(**more):
+        settings = {"steps": 30, "batch_size": 8, "rounds": 2, "cluster_factors": [1.5], "device": "cpu"} | more
+        model = osda.adapt(*image_folders, method=name, finetune=True, image_size=12, settings=settings)
+        return model.predict(image_folders[1])
+
+    table = fit()
+    truth = table["id"].str[:3]
+    assert (table["nearest_class"] == truth)[truth != "ant"].mean() > 0.9
+    steps_taken.update(count=0, stop=50)
+    with pytest.raises(KeyboardInterrupt):
+        fit(checkpoint_seconds=0.0)
+    assert fit().equals(table) and steps_taken["count"] == 60
+
+
+@pytest.mark.parametrize("name", ["oslpp", "glc", "lead"])
+def test_export_gives_the_same_probabilities(name, task):
+    model = osda.adapt((task.X, task.y), task.X_target, method=name, settings=osda.create(name).quick_settings)
+    probabilities = model.as_module()(torch.tensor(task.X_target).float())
+    assert_allclose(probabilities, model.predict_proba(task.X_target), atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "floor"), [("oslpp", 0.86), ("glc", 0.78), ("lead", 0.82)])
+def test_office31_open_set_from_webcam_to_amazon(name, floor, real_data):
+    (X, y), (X_target, y_true) = map(partial(domain, real_data), ("webcam", "amazon"), splits()["10/0/11"])
+    method = osda.create(name).fit(X, y, X_target=X_target)
+    assert osda.evaluate(y_true, method.predict(X_target), method.classes_).hos > floor
