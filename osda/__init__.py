@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from osda.core.errors import InputError as InputError
     from osda.core.errors import OsdaWarning as OsdaWarning
     from osda.evaluation.audit import Audit as Audit
+    from osda.evaluation.discovery import h3_score as h3_score
     from osda.evaluation.metrics import Evaluation as Evaluation
     from osda.evaluation.metrics import evaluate as evaluate
     from osda.model.model import Model as Model
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from osda.recognizers.softmax import Softmax as Softmax
     from osda.workflows.adapt import adapt as adapt
     from osda.workflows.benchmark.runner import benchmark as benchmark
+    from osda.workflows.benchmark.tables.command import table as table
     from osda.workflows.demo import demo as demo
     from osda.workflows.embed import embed as embed
     from osda.workflows.evaluate import evaluate_run as evaluate_run
@@ -65,11 +67,13 @@ _HOMES = {
     "evaluate": "evaluation.metrics",
     "evaluate_run": "workflows.evaluate",
     "export": "workflows.export",
+    "h3_score": "evaluation.discovery",
     "load": "model.model",
     "make_pipeline": "contract.pipeline",
     "methods": "contract.registry",
     "parameters": "contract.estimator",
     "register": "contract.registry",
+    "table": "workflows.benchmark.tables.command",
     "train": "workflows.train",
 }
 

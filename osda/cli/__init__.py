@@ -19,11 +19,12 @@ from osda.cli.evaluate import evaluate
 from osda.cli.export import export
 from osda.cli.methods import methods
 from osda.cli.predict import predict
+from osda.cli.table import table
 from osda.cli.train import train
 from osda.core.errors import InputError, OsdaWarning, logger
 from osda.core.processes import is_main_process
 
-_COMMANDS: list[Callable[..., None]] = [demo, adapt, train, predict, evaluate, embed, export, benchmark, methods]
+_COMMANDS: list[Callable[..., None]] = [demo, adapt, train, predict, evaluate, embed, export, benchmark, table, methods]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in _COMMANDS:

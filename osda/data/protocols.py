@@ -24,9 +24,13 @@ class Section(BaseModel):
 
 
 class Split(Section):
-    """The part that each class plays. With no ``unknown``, every other class of the target is unknown."""
+    """The part that each class plays. With no ``unknown``, every other class of the target is unknown.
+
+    A method learns the ``source_only`` classes as it does the ``known`` ones, but the target lacks them.
+    """
 
     known: Annotated[list[str], Field(min_length=1)]
+    source_only: list[str] = []
     unknown: list[str] | None = None
     source_unknown: list[str] = []
 
@@ -35,7 +39,14 @@ class Split(Section):
         others = {label_key(name) for name in [*(self.unknown or []), *self.source_unknown]}
         if both := [name for name in self.known if label_key(name) in others]:
             raise ValueError(f"{listing(both)} cannot be both known and unknown")
+        others |= set(map(label_key, self.known))
+        if both := [name for name in self.source_only if label_key(name) in others]:
+            raise ValueError(f"{listing(both)} cannot be source-only and also known or unknown")
         return self
+
+    @property
+    def in_source(self) -> list[str]:
+        return [*self.known, *self.source_only, *self.source_unknown]
 
 
 class RandomSplits(Section):
@@ -43,18 +54,24 @@ class RandomSplits(Section):
 
     count: Count
     known: Count
+    source_only: NonNegativeInt = 0
     unknown: NonNegativeInt | None = None
     source_unknown: NonNegativeInt = 0
     seed: NonNegativeInt = 0
 
     def draw(self, number: int, source: Dataset) -> Split:
         names = np.random.default_rng([self.seed, number]).permutation(class_names(source)).tolist()
-        taken = self.known + self.source_unknown
+        learnt = self.known + self.source_only
+        taken = learnt + self.source_unknown
         needed = taken + (self.unknown or 0)
         if needed > len(names):
             raise InputError(f"random_splits asks for {needed} classes, but {source.name} has {len(names)}.")
-        unknown = None if self.unknown is None else names[taken:needed]
-        return Split(known=names[: self.known], unknown=unknown, source_unknown=names[self.known : taken])
+        return Split(
+            known=names[: self.known],
+            source_only=names[self.known : learnt],
+            source_unknown=names[learnt:taken],
+            unknown=None if self.unknown is None else names[taken:needed],
+        )
 
 
 class Blobs(Section):
@@ -181,11 +198,10 @@ class Protocol(Section):
         """One of the splits, checked against the data, with its unknown classes spelled out."""
         split = self.random_splits.draw(number, source) if self.random_splits else self.splits[number]
         in_source, in_target = class_names(source), class_names(target)
-        taken = [*split.known, *split.source_unknown]
-        if absent := _not_among(taken, in_source):
+        if absent := _not_among(split.in_source, in_source):
             raise InputError(f"{source.name} has no class {listing(absent)}. It has {listing(in_source)}.")
         if split.unknown is None:
-            return split.model_copy(update={"unknown": _not_among(in_target, taken)})
+            return split.model_copy(update={"unknown": _not_among(in_target, split.in_source)})
         if absent := _not_among(split.unknown, in_source + in_target):
             raise InputError(f"{target.name} has no class {listing(absent)}. It has {listing(in_target)}.")
         return split

@@ -15,7 +15,15 @@ from osda.data.protocols import Name, Protocol, Section, Split
 from osda.data.text_files import open_text
 from osda.evaluation.metrics import TITLES
 
-METRICS = {"score": "Score", **TITLES, "rejected": "Rejected", "share_error": "Share error", "covered": "Covered"}
+METRICS = {
+    "score": "Score",
+    **TITLES,
+    "h3": "H3",
+    "closed_set": "Closed-set accuracy",
+    "rejected": "Rejected",
+    "share_error": "Share error",
+    "covered": "Covered",
+}
 
 
 class Variant(Section):
@@ -71,6 +79,7 @@ class Config(Section):
     methods: Annotated[list[Variant], Field(min_length=1)]
     seeds: list[NonNegativeInt] = Field([0, 1, 2], min_length=1)
     metrics: list[str] = Field(["score", "os", "os_star", "unk", "share_error"], min_length=1)
+    keep_answers: bool = False
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

@@ -9,7 +9,8 @@ import pandas as pd
 from osda.contract.estimator import OpenSetEstimator
 from osda.contract.scores import Decisions
 from osda.core.arrays import Array
-from osda.core.labels import match
+from osda.core.labels import is_missing, match
+from osda.evaluation.discovery import h3_score
 from osda.evaluation.metrics import evaluate
 from osda.workflows.benchmark.episodes import REGIMES, Episode
 
@@ -20,11 +21,33 @@ _FAILURE = 0.3
 
 
 def accuracy(decisions: Decisions, truth: Array, known: Iterable[object], told: Array | None = None) -> dict[str, Any]:
-    """The usual metrics and ``score``, on the rows that have no label in ``told``."""
+    """The usual metrics, ``score`` and ``closed_set``, on the rows that have no label in ``told``."""
     scores = {"unknown_score": decisions.unknown_score, "nearest_class": decisions.nearest_class}
     evaluation = evaluate(truth, decisions.label, known, y_target=told, **scores)
     score = next(value for value in (evaluation.hos, evaluation.os_star, evaluation.unk) if value is not None)
-    return {"score": score, **evaluation.to_dict()}
+    codes = match(truth, evaluation.known)
+    counted = (codes >= 0) & (told is None or is_missing(told))
+    is_right = (match(decisions.nearest_class, evaluation.known) == codes)[counted]
+    return {"score": score, "closed_set": float(is_right.mean()) if counted.any() else None, **evaluation.to_dict()}
+
+
+def h3(method: OpenSetEstimator, X: Any, predicted: Array, truth: Array, told: Array | None) -> float | None:
+    """On the method's ``adapted_features`` or, if it has none, on the features that it read."""
+    if hasattr(method, "adapted_features"):
+        X = method.adapted_features(X)
+    elif method.raw_input:
+        return None
+    return h3_score(
+        truth if told is None else np.where(is_missing(told), truth, np.array(None)), predicted, method.classes_, X
+    )
+
+
+def answers(method: OpenSetEstimator, X: Any, ids: Array, predicted: Array, truth: Array) -> dict[str, Array]:
+    """Each scored row, in arrays that need no pickle. ``labels`` names the columns of ``probabilities``."""
+    texts = {"labels": method.labels_, "id": ids, "truth": truth, "predicted": predicted}
+    return {key: each.astype(str) for key, each in texts.items()} | {
+        "probabilities": method.predict_proba(X).astype(np.float32)
+    }
 
 
 def shares(method: OpenSetEstimator, predicted: Array, is_unknown: Array) -> dict[str, float | None]:

@@ -1,6 +1,5 @@
 """A benchmark's runs as tables."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +7,10 @@ import pandas as pd
 
 from osda.workflows.benchmark.config import METRICS
 from osda.workflows.benchmark.episodes import REGIMES
+from osda.workflows.benchmark.markup import markdown_rows, markdown_text
 from osda.workflows.benchmark.measures import SELF_KNOWLEDGE, summarise
 
+RUNS, INCOMPLETE = "runs.csv", "incomplete.csv"
 ROW = ["protocol", "method", "openness"]
 _RUN = [*ROW, "task", "split", "seed"]
 _TIMES = {"cpu_seconds": "CPU s", "wall_seconds": "Wall s"}
@@ -131,6 +132,5 @@ def _figure(key: str, value: float) -> str:
 
 
 def _markdown(table: pd.DataFrame) -> str:
-    rule = ["---" if title in ("Protocol", "Method", "Set", "") else "--:" for title in table]
-    rows = [[re.sub(r"[*|<[`\\]", r"\\\g<0>", cell) for cell in row] for row in (table, rule, *table.to_numpy())]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    n_names = sum(title in ("Protocol", "Method", "Set", "") for title in table)
+    return markdown_rows([list(map(markdown_text, row)) for row in (table, *table.to_numpy())], n_names)

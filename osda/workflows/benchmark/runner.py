@@ -1,7 +1,7 @@
 """Tasks x methods x seeds from a YAML file, resumed where it stopped."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache, partial
 from importlib import import_module
@@ -21,11 +21,11 @@ from osda.data.protocols import Task
 from osda.workflows.benchmark.config import Breadth, Config, check_names, read_config
 from osda.workflows.benchmark.episodes import Draw, find_sets, plan_draws
 from osda.workflows.benchmark.fingerprints import data_digest, weights_digest
-from osda.workflows.benchmark.results import ROW, Results
-from osda.workflows.benchmark.store import Store, record_name
+from osda.workflows.benchmark.results import INCOMPLETE, ROW, RUNS, Results
+from osda.workflows.benchmark.store import Store, answers_name, record_name
 from osda.workflows.benchmark.trial import Environment, Trial, run_trial
 
-_SUMMARIES = ("results.md", "results.csv", "results.tex", "runs.csv", "breadth.csv", "scores.png", "openness.png")
+_SUMMARIES = ("results.md", "results.csv", "results.tex", RUNS, INCOMPLETE, "breadth.csv", "scores.png", "openness.png")
 
 
 def benchmark(
@@ -81,13 +81,20 @@ def benchmark(
     records, due = {}, {}
     for name, trial in trials.items():
         record = store.read(name)
+        if (
+            record
+            and plan.keep_answers
+            and "skipped" not in record
+            and not (store.folder / answers_name(name)).exists()
+        ):
+            record = None
         # What is not asked for may lack its data or its method.
         with suppress(*(() if name in wanted else (InputError,))):
             if record and record.get("fingerprint") == stamps.of(trial):
                 records[name] = record
             elif name in wanted:
                 due[name] = stamps.of(trial)
-    store.check([*_SUMMARIES, *due])
+    store.check([*_SUMMARIES, *due, *map(answers_name, due if plan.keep_answers else [])])
     note(f"{len(due):,} run(s) to do; {len(wanted) - len(due):,} are up to date.")
 
     failures = {}
@@ -98,13 +105,16 @@ def benchmark(
             if isinstance(outcome, InputError):
                 failures[name] = outcome
             else:
+                if "answers" in outcome:
+                    store.write_answers(name, outcome.pop("answers"))
                 records[name] = outcome | {"fingerprint": due[name], "osda": __version__}
                 store.write_record(name, records[name])
             advance(1)
 
-    results = Results.of(_without_skipped(_of_complete_rows(trials, records)), plan.metrics)
+    complete, incomplete = _by_completeness(trials, records, failures.keys())
+    results = Results.of(_without_skipped(complete), plan.metrics)
     if records:
-        store.replace_summaries(_summaries(results, plots))
+        store.replace_summaries(_summaries(results, Results.of(incomplete, plan.metrics), plots))
     for name in (name for name in trials if name in failures):
         trial = trials[name]
         raise InputError(
@@ -131,6 +141,7 @@ def _trials(plan: Config, only_tasks: Sequence[str], draws: dict[str, list[Draw]
     chosen = [">".join(name.strip() for name in task.split(">")[:2]) for task in only_tasks]
     sets = [draw.set for planned in draws.values() for draw in planned]
     check_names("task", chosen, list(dict.fromkeys([*pairs.values(), *sets])))
+    extras = (*(["h3"] if "h3" in plan.metrics else []), *(["answers"] if plan.keep_answers else []))
     for protocol in plan.protocols:
         tasks = [task for task in protocol.all_tasks if not chosen or pairs[task] in chosen]
         variants = [variant for variant in plan.methods if variant.name in (protocol.methods or [variant.name])]
@@ -138,12 +149,13 @@ def _trials(plan: Config, only_tasks: Sequence[str], draws: dict[str, list[Draw]
         for task, split, variant, openness, seed in product(
             tasks, range(protocol.n_splits), variants, sweep, plan.seeds
         ):
-            yield Trial(protocol, task, split, openness, variant, seed)
+            yield Trial(protocol, task, split, openness, variant, seed, None, extras)
         for draw, variant, seed in product(draws.get(protocol.name, []), variants, plan.seeds):
             if not chosen or draw.set in chosen:
                 task = Task(f"{draw.set}/{draw.source.stem}", f"{draw.set}/{draw.target.stem}")
                 # Further draws leave the earlier ones' results as they are.
-                yield Trial(protocol.model_copy(update={"draws": 1}), task, draw.number, None, variant, seed, draw)
+                one_draw = protocol.model_copy(update={"draws": 1})
+                yield Trial(one_draw, task, draw.number, None, variant, seed, draw, extras)
 
 
 class _Stamps:
@@ -165,7 +177,7 @@ class _Stamps:
         rules.get("random_splits", {}).pop("count", None)
         split = trial.protocol.splits[trial.split : trial.split + 1]
         parts = [__version__, trial.identity, rules, split, self.data(trial), self._method(trial)]
-        return text_digest(repr([*parts, self._backbone(trial)]))
+        return text_digest(repr([*parts, self._backbone(trial), trial.extras]))
 
     def _backbone(self, trial: Trial) -> str | None:
         path = self._environment.paths(trial).get(trial.task.source)
@@ -214,11 +226,19 @@ def _attempt(name: str, trial: Trial, environment: Environment, digests: dict[st
         return name, error
 
 
-def _of_complete_rows(trials: dict[str, Trial], records: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
-    """A mean over some of a row's runs would not compare with the other rows."""
+def _by_completeness(
+    trials: dict[str, Trial], records: dict[str, dict[str, Any]], failed: Collection[str]
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    """The records of the rows that have all their runs, and those of rows that were begun, with blanks for the rest.
+
+    A mean over some of a row's runs would not compare with the other rows.
+    """
     rows = {name: tuple(trial.identity[key] for key in ROW) for name, trial in trials.items()}
-    incomplete = {row for name, row in rows.items() if name not in records}
-    return [records[name] for name, row in rows.items() if row not in incomplete]
+    lacking = {row for name, row in rows.items() if name not in records}
+    begun = lacking & {rows[name] for name in (*records, *failed)}
+    others = [records.get(name, trials[name].identity | {"metrics": {}}) for name, row in rows.items() if row in begun]
+    complete = [records[name] for name, row in rows.items() if row not in lacking]
+    return complete, [record for record in others if "skipped" not in record]
 
 
 def _without_skipped(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -231,19 +251,20 @@ def _without_skipped(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [record for record in records if "skipped" not in record]
 
 
-def _summaries(results: Results, plots: bool) -> dict[str, bytes]:
+def _summaries(results: Results, incomplete: Results, plots: bool) -> dict[str, bytes]:
+    files = {} if incomplete.runs.empty else {INCOMPLETE: incomplete.runs.to_csv(index=False).encode()}
     if results.runs.empty:
-        return {}
+        return files
     summary = results.summary
     texts = {
         "results.md": results.markdown(),
         "results.csv": summary.to_csv(index=False),
         "results.tex": results.latex(),
-        "runs.csv": results.runs.to_csv(index=False),
+        RUNS: results.runs.to_csv(index=False),
     }
     if not (breadth := results.breadth).empty:
         texts["breadth.csv"] = breadth.to_csv(index=False)
-    files = {name: text.encode() for name, text in texts.items()}
+    files |= {name: text.encode() for name, text in texts.items()}
     if plots:
         from osda.workflows.benchmark.plots import openness_plot, score_plot
 

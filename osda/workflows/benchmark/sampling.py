@@ -58,7 +58,7 @@ def draw_sample(
         return claim(part, rows[:most])
 
     most = protocol.source_rows or protocol.source_rows_per_class
-    rows, codes = offered(0, [*split.known, *split.source_unknown], most)
+    rows, codes = offered(0, split.in_source, most)
     kept = _rank(codes) < (protocol.source_rows_per_class or len(codes))
     source = claim(0, rows[kept][_evenly(codes[kept], protocol.source_rows)])
     target = open_set(1, protocol.target_rows)

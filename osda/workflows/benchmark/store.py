@@ -1,11 +1,15 @@
 """A benchmark's folder: a record of each run, and the tables and plots that its manifest lists."""
 
+import io
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from osda.core.arrays import Array
 from osda.core.digests import text_digest
 from osda.core.errors import InputError
 from osda.core.storage.outputs import Outputs
@@ -21,6 +25,10 @@ def record_name(trial: Trial) -> str:
     run = f"{trial.task}-split{trial.split}{openness}-seed{trial.seed}"
     parts = [re.sub(r"[^\w-]+", "-", part)[-80:] for part in (trial.protocol.name, trial.variant.name, run)]
     return f"runs/{'/'.join(parts)}-{text_digest(repr(trial.identity))[:8]}.json"
+
+
+def answers_name(record_name: str) -> str:
+    return f"{record_name.removesuffix('.json')}.npz"
 
 
 class Store:
@@ -48,6 +56,11 @@ class Store:
     def write_record(self, name: str, record: dict[str, Any]) -> None:
         text = json.dumps({_MARK: FORMAT_VERSION, **record}, indent=1, default=str)
         self._outputs.write(name, f"{text}\n".encode())
+
+    def write_answers(self, name: str, answers: dict[str, Array]) -> None:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, **answers)  # type: ignore[arg-type]
+        self._outputs.write(answers_name(name), buffer.getvalue())
 
     def replace_summaries(self, files: dict[str, bytes]) -> None:
         """These tables and plots take the place of the earlier ones."""

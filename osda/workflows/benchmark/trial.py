@@ -23,7 +23,7 @@ from osda.data.loader import read
 from osda.data.protocols import Protocol, Split, Task
 from osda.workflows.benchmark.config import Variant
 from osda.workflows.benchmark.episodes import Draw, Episode, TooSmallError, draw_episode
-from osda.workflows.benchmark.measures import accuracy, measure, shares
+from osda.workflows.benchmark.measures import accuracy, answers, h3, measure, shares
 from osda.workflows.benchmark.sampling import Sample, draw_sample
 from osda.workflows.setup import Setup
 from osda.workflows.sources import read_domains
@@ -32,6 +32,8 @@ from osda.workflows.train import train
 
 @dataclass(frozen=True)
 class Trial:
+    """``extras`` holds those of ``"h3"`` and ``"answers"`` that are wanted, each of which takes a further pass."""
+
     protocol: Protocol
     task: Task
     split: int
@@ -39,6 +41,7 @@ class Trial:
     variant: Variant
     seed: int
     draw: Draw | None = None
+    extras: tuple[str, ...] = ()
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -80,7 +83,7 @@ class Environment:
 
 
 def run_trial(trial: Trial, environment: Environment, digests: dict[str, str]) -> dict[str, Any]:
-    """The run's record. ``digests`` has one for each domain's data."""
+    """The run's record. ``digests`` has one for each domain's data. Its ``answers``, if any, are arrays."""
     protocol, task = trial.protocol, trial.task
     domains = protocol.blobs.draw(trial.seed) if protocol.blobs else {}
     options = protocol.read_options
@@ -120,9 +123,11 @@ def run_trial(trial: Trial, environment: Environment, digests: dict[str, str]) -
         metrics = measure(method, episode, decisions)
     else:
         is_unknown = match(labels_of((target if method.needs_target else scored).dataset), method.classes_) < 0
-        metrics = accuracy(decisions, truth, method.classes_, None if sample.test else told)
-        metrics |= shares(method, decisions.label, is_unknown)
-    return {
+        left_out = None if sample.test else told
+        metrics = accuracy(decisions, truth, method.classes_, left_out) | shares(method, decisions.label, is_unknown)
+        if "h3" in trial.extras:
+            metrics["h3"] = h3(method, scored.X, decisions.label, truth, left_out)
+    record = {
         **trial.identity,
         **seconds,
         "metrics": metrics,
@@ -131,6 +136,9 @@ def run_trial(trial: Trial, environment: Environment, digests: dict[str, str]) -
         "settings": method.get_params(deep=False),
         "warnings": warnings,
     }
+    if "answers" in trial.extras:
+        record["answers"] = answers(method, scored.X, scored.dataset.ids, decisions.label, truth)
+    return record
 
 
 @lru_cache(maxsize=6)

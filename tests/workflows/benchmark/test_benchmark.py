@@ -158,6 +158,11 @@ def test_a_refusal_costs_no_other_run_and_leaves_no_partial_mean(bench):
     with pytest.raises(osda.InputError, match=r"2 run\(s\) failed.*refuses on blobs"):
         bench.run()
     assert pd.read_csv(bench.out / "results.csv")["method"].tolist() == ["softmax"]
+    with pytest.warns(osda.OsdaWarning, match="runs of 'refuses' failed"):
+        (table,) = osda.table(bench.out)
+    assert table.overall["rank"].to_dict() == {"softmax": 1, "refuses": 2}
+    bench.write(methods=["softmax"]).run()
+    assert osda.table(bench.out)[0].overall.index.tolist() == ["softmax"]
 
 
 def test_labelled_rows_are_not_scored_and_a_test_set_is(bench, own_method, task, tmp_path):
@@ -169,6 +174,31 @@ def test_labelled_rows_are_not_scored_and_a_test_set_is(bench, own_method, task,
         (70, 12),
         (168, 12),
     ]
+
+
+def test_a_source_only_class_is_a_wrong_answer_and_h3_counts_new_classes(bench, own_method, tmp_path):
+    """Half of the target's ``b`` lies on ``c``, and ``y`` and ``z`` point in different directions, far away."""
+    places = {"a": (0, 0), "b": (20, 0), "c": (0, 20), "y": (-90, 0), "z": (0, -90)}
+    for domain, names, like in (("source", "aabbcc", "aabbcc"), ("target", "aabbcyyzz", "aabccyyzz")):
+        np.savez(tmp_path / domain, X=np.array([places[name] for name in like], float), y=list(names))
+    protocol = {"known": ["a", "b"], "source_only": ["c"]}
+    run = bench.write(protocol, methods=[own_method], seeds=[0]).run().runs.iloc[0]
+    assert run[["os_star", "unk", "closed_set"]].tolist() == [0.75, 1, 0.75] and np.isnan(run["h3"])
+    run = bench.write(protocol, methods=[own_method], seeds=[0], metrics=["h3"]).run().runs.iloc[0]
+    assert run["h3"] == pytest.approx(3 / (4 / 3 + 1 + 1))
+
+
+def test_answers_are_kept_on_request_and_made_again_if_lost(bench, own_method, task):
+    bench.write(methods=["softmax"], seeds=[0]).run()
+    assert not list(bench.out.rglob("*.npz"))
+    hos = bench.write(methods=["softmax"], seeds=[0], keep_answers=True).run().runs["hos"].item()
+    with np.load(file := next(bench.out.rglob("*.npz"))) as kept:
+        assert osda.evaluate(kept["truth"], kept["predicted"], KNOWN).hos == hos
+        assert (kept["labels"][kept["probabilities"].argmax(axis=1)] == kept["predicted"]).all()
+        assert (task.y_true[kept["id"].astype(int)] == kept["truth"]).all()
+    assert bench.run() and bench.done == []
+    file.unlink()
+    assert bench.run() and file.exists()
 
 
 def test_a_target_of_noise_is_all_unknown(bench, own_method):

@@ -72,11 +72,12 @@ def test_an_episode_is_measured():
         label=np.array(["a", "b", "unknown", "unknown"]),
         confidence=np.array([1.0, 0.9, 0.55, 0.25]),
         unknown_score=None,
-        nearest_class=None,
+        nearest_class=np.array(["a", "b", "a", "b"]),
     )
     method = SimpleNamespace(classes_=["a", "b"], decide=lambda X: decisions)
     row = measure(method, episode)
     assert [row["score"], row["share_error"]] == pytest.approx([2 * 0.25 / 1.25, 0.25])
+    assert row["closed_set"] == pytest.approx(1 / 3)
     assert row["covered"] is row["interval_width"] is row["expected_score"] is None
     figures = summarise(pd.DataFrame([row | {"set": "s"}]))
     assert figures["calibration_pooled"] == pytest.approx((0.9 + 0.55 + 0.75) / 4)

@@ -34,6 +34,18 @@ def test_classes_take_their_parts_and_the_order_tells_nothing():
     assert set(sample(unknown=[]).target.labels) == set("ab")
 
 
+def test_source_only_classes_are_learnt_and_never_in_the_target():
+    drawn = sample(source_only=["c"], source_unknown=["d"], labelled_per_class=1, openness=0.5)
+    assert set(drawn.source.labels) == set("abcd") and set(drawn.target.labels) == set("abef")
+    assert sorted(drawn.target.labels[drawn.is_told]) == ["a", "b"]
+
+
+@pytest.mark.parametrize("part", ["known", "unknown", "source_unknown"])
+def test_a_source_only_class_has_no_other_part(part):
+    with pytest.raises(ValueError, match="'C' cannot be source-only"):
+        sample(source_only=["C"], **{part: ["c"]})
+
+
 def test_the_seed_decides_the_rows():
     first, again, other = (sample(target_rows=30, seed=seed).target.ids.tolist() for seed in (0, 0, 1))
     assert first == again and set(first) != set(other) and len(first) == 30
@@ -81,10 +93,16 @@ def test_random_splits_are_fixed_and_differ():
     assert sorted(first.known + first.source_unknown + first.unknown) == list("abcdef") and len(first.known) == 3
 
 
-@pytest.mark.parametrize("keys", [{"known": ["a", "z"]}, {"unknown": ["z"]}, {"source_unknown": ["z"]}])
-def test_a_class_that_the_data_lacks_is_refused(keys):
+def test_random_splits_may_have_source_only_classes():
+    keys = {"name": "p", "domains": ["S", "T"], "random_splits": {"count": 1, "known": 2, "source_only": 3}}
+    split = Protocol(**keys).split(0, DOMAINS["S"], DOMAINS["T"])
+    assert len(split.source_only) == 3 and sorted(split.known + split.source_only + split.unknown) == list("abcdef")
+
+
+@pytest.mark.parametrize("part", ["known", "unknown", "source_unknown", "source_only"])
+def test_a_class_that_the_data_lacks_is_refused(part):
     with pytest.raises(InputError, match="has no class 'z'"):
-        sample(**keys)
+        sample(**{part: ["z"]})
 
 
 def test_blobs_lie_as_far_apart_as_asked():
@@ -110,3 +128,22 @@ def test_the_shipped_configs_have_the_published_splits():
         "visda": (1, 6, 0, 6),
         "digits": (2, 5, 0, 5),
     }
+
+
+@pytest.mark.parametrize(
+    ("data", "n_tasks", "sizes", "last_shared"),
+    [
+        ("office31", 6, [(10, 10, 11), (10, 0, 11), (10, 21, 0), (31, 0, 0)], "projector"),
+        ("office-home", 12, [(10, 5, 50), (25, 0, 40), (25, 40, 0), (65, 0, 0)], "Candles"),
+        ("visda", 1, [(6, 3, 3), (6, 0, 6), (6, 6, 0), (12, 0, 0)], "knife"),
+        ("domainnet", 6, [(150, 50, 145), (150, 0, 195), (150, 195, 0), (345, 0, 0)], "hot_air_balloon"),
+    ],
+)
+def test_the_four_settings_of_universal_adaptation(data, n_tasks, sizes, last_shared):
+    by_name = {protocol.name: protocol for protocol in read_config(CONFIGS / "universal.yaml").protocols}
+    protocols = [by_name[f"{data}-{setting}"] for setting in ("open-partial", "open-set", "partial", "closed")]
+    splits = [split for protocol in protocols for split in protocol.splits]
+    assert [(len(set(s.known)), len(set(s.source_only)), len(set(s.unknown))) for s in splits] == sizes
+    assert {len(protocol.all_tasks) for protocol in protocols} == {n_tasks}
+    assert not any(split.source_unknown for split in splits) and splits[0].known[-1] == last_shared
+    assert all({*split.in_source, *split.unknown} <= set(splits[-1].known) for split in splits)

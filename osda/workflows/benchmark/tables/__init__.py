@@ -1,0 +1,1 @@
+"""The tables and figures that papers print, from a benchmark's stored results."""
