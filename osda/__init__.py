@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from osda.workflows.embed import embed as embed
     from osda.workflows.evaluate import evaluate_run as evaluate_run
     from osda.workflows.export import export as export
+    from osda.workflows.selection import Selection as Selection
+    from osda.workflows.selection import select as select
     from osda.workflows.train import train as train
     from osda_adapters.ati import ATI as ATI
     from osda_adapters.dance import DANCE as DANCE
@@ -58,6 +60,7 @@ _HOMES = {
     "OpenSetEstimator": "contract.estimator",
     "OsdaWarning": "core.errors",
     "Scores": "contract.scores",
+    "Selection": "workflows.selection",
     "TrainingData": "contract.training_data",
     "adapt": "workflows.adapt",
     "benchmark": "workflows.benchmark.runner",
@@ -73,6 +76,7 @@ _HOMES = {
     "methods": "contract.registry",
     "parameters": "contract.estimator",
     "register": "contract.registry",
+    "select": "workflows.selection",
     "table": "workflows.benchmark.tables.command",
     "train": "workflows.train",
 }
