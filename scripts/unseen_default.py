@@ -27,7 +27,7 @@ class WithWeights(GraphAnchors):
     weights: str = ""
 
     @property
-    def weights_file(self) -> Path:  # type: ignore[override]
+    def weights_file(self) -> Path:
         return Path(self.weights)
 
 

@@ -2,6 +2,7 @@
 
 import io
 from itertools import cycle
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from osda.workflows.benchmark.config import METRICS
 from osda.workflows.benchmark.tables.comparison import Comparison
 
 # Publishers refuse Type 3 fonts, and a name with a dollar sign is no formula.
-_STYLE = {"pdf.fonttype": 42, "text.parse_math": False, "text.usetex": False, "font.size": 8}
+_STYLE: Any = {"pdf.fonttype": 42, "text.parse_math": False, "text.usetex": False, "font.size": 8}
 _MARKERS, _LINES = "os^vDPX", ("-", "--", ":")
 
 

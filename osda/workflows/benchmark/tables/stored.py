@@ -17,7 +17,7 @@ _NUMBERS = ["split", "openness", "seed", *METRICS, "cpu_seconds"]
 
 def stored_runs(folders: Sequence[Path]) -> pd.DataFrame:
     """A row per run, with no ``score`` where it failed or was not done."""
-    parts = []
+    parts: list[pd.DataFrame] = []
     for folder in folders:
         if not (files := [path for name in (RUNS, INCOMPLETE) if (path := folder / name).is_file()]):
             raise InputError(f"{folder} has no {RUNS}. Name the --out folder of an `osda benchmark` that has finished.")

@@ -42,7 +42,7 @@ def latex(comparison: Comparison) -> str:
     header, *body = _rows(comparison, _LATEX)
     if not comparison.is_sweep:
         for place, name in enumerate(comparison.cells, start=1):
-            stacked = r"\\$\to$ ".join(map(latex_text, name.split(">")))
+            stacked = r"\\\strut$\to$ ".join(map(latex_text, name.split(">")))
             header[place] = rf"\shortstack[r]{{{stacked}}}" if ">" in name else stacked
     lines = [
         rf"% \caption{{{latex_text(caption(comparison))}}}",
