@@ -41,6 +41,7 @@ nav:
       - reference/answers.md
       - reference/report.md
       - reference/labels.md
+      - reference/batches.md
       - reference/metrics.md
       - reference/benchmark.md
       - reference/paper-tables.md

@@ -1,6 +1,6 @@
 """Figures of the default method that `osda benchmark` does not give.
 
-Usage: python scripts/default_method.py --data DIR [review] [labels] [tiny] [partial]
+Usage: python -m scripts.default_method --data DIR [review] [labels] [tiny] [partial]
 
 review   calibration error of the confidence, and accuracy and number of the groups
 labels   the gain from labelling the 20 least sure rows, and from naming each group after one of its rows
@@ -8,56 +8,16 @@ tiny     HOS on targets of 1 to 33 rows, pooled over many such targets, beside t
 partial  HOS with 10 shared, 10 source-only and 11 new classes: the usual open-partial split
 """
 
-import argparse
-import os
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import permutations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 import osda
-from osda.core.arrays import Array, chunks
+from osda.core.arrays import chunks
 from osda.core.errors import OsdaWarning
-
-FEATURES = ("resnet50", "dinov2-small")
-# The classes that Office-31 has in common with Caltech-256. The others follow them in alphabetical order.
-SHARED = "back_pack bike calculator headphones keyboard laptop_computer monitor mouse mug projector"
-
-
-@dataclass(frozen=True)
-class Task:
-    X: Array
-    y: Array
-    X_target: Array
-    truth: Array
-
-    @property
-    def is_new(self) -> Array:
-        return ~np.isin(self.truth, self.y)
-
-    def fit(self, y_target: "pd.Series | None" = None) -> osda.OpenSetEstimator:
-        return osda.create().fit(self.X, self.y, X_target=self.X_target, y_target=y_target)
-
-    def hos(self, predicted: Array, rows: Array | slice = slice(None)) -> float:
-        return 100 * (osda.evaluate(self.truth[rows], predicted[rows], known=np.unique(self.y)).hos or 0)
-
-
-def office_tasks(data: Path, features: str, is_partial: bool) -> Iterator[Task]:
-    """Office-31 with the first 10 classes shared and the last 11 new, the target shuffled."""
-    for pair in permutations(("amazon", "dslr", "webcam"), 2):
-        source, target = (dict(np.load(data / "features" / f"office31-{features}" / f"{name}.npz")) for name in pair)
-        classes = np.unique(source["y"])
-        if is_partial:
-            classes = classes[np.argsort(~np.isin(classes, SHARED.split()), kind="stable")]
-        known = np.isin(source["y"], classes[: 20 if is_partial else 10])
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isin(target["y"], classes[10:20])))
-        X, X_target = source["X"][known].astype(np.float32), target["X"][rows].astype(np.float32)
-        yield Task(X, source["y"][known], X_target, target["y"][rows])
+from scripts.tasks import OFFICE_FEATURES, Task, office_tasks, parser_for
 
 
 def review(task: Task) -> dict[str, float]:
@@ -111,16 +71,11 @@ def partial(task: Task) -> dict[str, float]:
 
 def main() -> None:
     measures = {"review": review, "labels": labels, "tiny": tiny, "partial": partial}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("figures", nargs="*", default=list(measures))
-    parser.add_argument("--data", type=Path, default=os.environ.get("OSDA_DATA", "."))
-    arguments = parser.parse_args()
-    if unheard_of := set(arguments.figures) - set(measures):
-        parser.error(f"there are no figures called {', '.join(sorted(unheard_of))}")
+    arguments = parser_for(__doc__, measures).parse_args()
     warnings.simplefilter("ignore", OsdaWarning)
     for name in arguments.figures:
-        tasks = {key: office_tasks(arguments.data, key, name == "partial") for key in FEATURES}
-        tables = {key: pd.DataFrame(map(measures[name], tasks[key])) for key in FEATURES}
+        tasks = {key: office_tasks(arguments.data, key, name == "partial") for key in OFFICE_FEATURES}
+        tables = {key: pd.DataFrame(map(measures[name], tasks[key])) for key in OFFICE_FEATURES}
         print(pd.DataFrame({key: table.mean() for key, table in tables.items()}).round(1), end="\n\n", flush=True)
 
 

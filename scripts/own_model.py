@@ -1,57 +1,51 @@
-"""Measure adaptation with no source data, on Office-31 features with 10 known and 11 unknown classes.
+"""Measure adaptation with no source data, beside cutting the classifier's own probabilities.
 
-Usage: python scripts/own_model.py --data DIR [--features office31-resnet50 ...] [--seeds N]
+Usage: python -m scripts.own_model --data DIR [office] [breadth] [--seeds N] [--every N]
 
-DIR/features/NAME holds amazon.npz, dslr.npz and webcam.npz, as `osda embed` writes them.
+office   source models, linear models and networks, on Office-31 features with 10 known and 11 unknown classes
+breadth  a random forest, boosted trees and an MLP pipeline, on one draw of the breadth sets, or every Nth episode of it
 """
 
-import argparse
-import itertools
-import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import osda
 from osda.core.arrays import Array, hold_out
+from osda.workflows.benchmark.episodes import episodes, find_sets
+from scripts.tasks import OFFICE_FEATURES, Task, office_tasks, parser_for
 
-DOMAINS = ("amazon", "dslr", "webcam")
-CUTS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
-
-
-@dataclass(frozen=True)
-class Task:
-    X: Array
-    y: Array
-    X_target: Array
-    truth: Array
-
-    def hos(self, predicted: Any) -> float:
-        return 100 * (osda.evaluate(self.truth, predicted, np.unique(self.y)).hos or 0)
-
-    def adapted(self, source: Any, seed: int, **options: Any) -> float:
-        return self.hos(osda.adapt(source, self.X_target, seed=seed, **options).predict(self.X_target)["label"])
+CUTS = (0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
+_SMALL_TREES = {"max_bins": 32, "max_leaf_nodes": 8, "min_samples_leaf": 5, "max_features": 0.3, "l2_regularization": 1}
+NOT_LINEAR = {
+    "random forest": RandomForestClassifier(60, random_state=0),
+    "boosted trees": HistGradientBoostingClassifier(max_iter=25, learning_rate=0.2, random_state=0, **_SMALL_TREES),
+    "MLP pipeline": make_pipeline(
+        StandardScaler(), MLPClassifier((64,), max_iter=40, learning_rate_init=0.005, random_state=0)
+    ),
+}
 
 
-def tasks(folder: Path) -> Iterator[Task]:
-    files = {domain: dict(np.load(folder / f"{domain}.npz")) for domain in DOMAINS}
-    names = np.unique(files["amazon"]["y"])
+def adapted(task: Task, source: Any, seed: int, **options: Any) -> float:
+    return task.hos(osda.adapt(source, task.X_target, seed=seed, **options).predict(task.X_target)["label"])
 
-    def rows(domain: str, classes: Array) -> tuple[Array, Array]:
-        chosen = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(files[domain]["y"], classes)))
-        return files[domain]["X"][chosen].astype(np.float32), files[domain]["y"][chosen]
 
-    for source, target in itertools.permutations(DOMAINS, 2):
-        yield Task(*rows(source, names[:10]), *rows(target, np.delete(names, slice(10, 20))))
+def cut_at(task: Task, answers: Array, cut: float) -> float:
+    names = np.unique(task.y).astype(object)[answers.argmax(axis=1)]
+    return task.hos(np.where(answers.max(axis=1) >= cut, names, "unknown"))
 
 
 def fit_bottleneck(X: Array, y: Array) -> tuple[Any, Callable[[Array], Array]]:
@@ -87,8 +81,8 @@ def fit_pipeline(X: Array, y: Array) -> tuple[Any, Callable[[Array], Array]]:
 def source_model(task: Task, seeds: range) -> dict[str, float]:
     model = osda.train((task.X, task.y))
     return {
-        "with the source": float(np.mean([task.adapted((task.X, task.y), seed) for seed in seeds])),
-        "from the model": float(np.mean([task.adapted(model, seed) for seed in seeds])),
+        "with the source": float(np.mean([adapted(task, (task.X, task.y), seed) for seed in seeds])),
+        "from the model": float(np.mean([adapted(task, model, seed) for seed in seeds])),
         "not adapted": task.hos(model.predict(task.X_target)["label"]),
     }
 
@@ -99,23 +93,15 @@ def own_classifier(task: Task, fit: Callable[..., Any], seeds: range) -> dict[An
     classifier, probabilities = fit(task.X[~held], task.y[~held])
     answers = probabilities(task.X_target)
     cuts = {"95% of the source kept": np.quantile(probabilities(task.X[held]).max(axis=1), 0.05)}
-    return {"adapted": float(np.mean([task.adapted(classifier, seed, classes=classes) for seed in seeds]))} | {
-        name: task.hos(np.where(answers.max(axis=1) >= cut, classes[answers.argmax(axis=1)], "unknown"))
-        for name, cut in [*cuts.items(), *zip(CUTS, CUTS, strict=True)]
+    return {"adapted": float(np.mean([adapted(task, classifier, seed, classes=classes) for seed in seeds]))} | {
+        name: cut_at(task, answers, cut) for name, cut in [*cuts.items(), *zip(CUTS, CUTS, strict=True)]
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--data", type=Path, default=os.environ.get("OSDA_DATA"), required="OSDA_DATA" not in os.environ
-    )
-    parser.add_argument("--features", nargs="+", default=["office31-resnet50", "office31-dinov2-small"])
-    parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
+def office(arguments: Namespace) -> None:
     seeds = range(arguments.seeds)
-    for name in arguments.features:
-        six = list(tasks(arguments.data / "features" / name))
+    for name in OFFICE_FEATURES:
+        six = list(office_tasks(arguments.data, name))
         print(f"{name}: mean HOS over {len(six)} tasks and {len(seeds)} seed(s)")
         print(pd.DataFrame([source_model(task, seeds) for task in six]).mean().round(1).to_string(), flush=True)
         table = {}
@@ -124,6 +110,35 @@ def main() -> None:
             best = {"cut at 0.5": means[0.5], "best cut, by the target's labels": means[list(CUTS)].max()}
             table[fit.__name__.removeprefix("fit_")] = means.drop(list(CUTS)).to_dict() | best
         print(pd.DataFrame(table).round(1).to_string(), end="\n\n", flush=True)
+
+
+def breadth(arguments: Namespace) -> None:
+    drawn = chain.from_iterable(episodes(folder, 1) for folder in find_sets(arguments.data / "breadth"))
+    rows: dict[str, list[dict[Any, float]]] = {name: [] for name in NOT_LINEAR}
+    for episode in islice(drawn, 0, None, arguments.every):
+        task = Task(episode.X, episode.y, episode.X_target, episode.truth)
+        for name, unfitted in NOT_LINEAR.items():
+            classifier = clone(unfitted).fit(task.X, task.y)
+            answers = classifier.predict_proba(task.X_target)
+            score = np.mean([adapted(task, classifier, seed) for seed in range(arguments.seeds)])
+            rows[name].append({"adapted": float(score)} | {cut: cut_at(task, answers, cut) for cut in CUTS})
+    for name, table in ((name, pd.DataFrame(each)) for name, each in rows.items()):
+        cuts = table[list(CUTS)]
+        print(
+            f"{name}, {len(table)} episodes: adapted {table['adapted'].mean():.1f}, the best cut for all "
+            f"{cuts.mean().max():.1f}, the best cut for each {cuts.max(axis=1).mean():.1f}"
+        )
+
+
+def main() -> None:
+    measures = {"office": office, "breadth": breadth}
+    parser = parser_for(__doc__, measures)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--every", type=int, default=1)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)
+    for name in arguments.figures:
+        measures[name](arguments)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from scipy import sparse
 from osda.backbones.choice import BackboneChoice
 from osda.backbones.encoders import Encoded, Encoder
 from osda.backbones.module import OwnNetwork
-from osda.backbones.pipelines import AffineSteps, OwnSteps
+from osda.backbones.pipelines import AffineSteps, OwnSteps, reads_text
 from osda.contract.features import FeatureSpace
 from osda.core.arrays import Array
 from osda.core.errors import InputError, listing
@@ -37,27 +37,17 @@ class OwnEncoder(Encoder):
         return Encoded(dataset, self.mapping(self.inputs(dataset), device), np.arange(len(dataset)))
 
     def inputs(self, dataset: Dataset) -> Any:
-        if dataset.kind == "images":
-            raise InputError(f"{dataset.name} holds images, but the model reads rows. Pass a table or an array.")
-        dataset = as_table(dataset, self.columns) if self.columns else dataset
-        items = self._picked(dataset) if dataset.kind == "table" else dataset.items
+        dataset = picked(dataset, self.columns)
+        items = dataset.items
         if isinstance(self.mapping, OwnSteps):
-            return to_text(items.iloc[:, 0]) if self.mapping.reads_text and dataset.kind == "table" else items
+            is_text = reads_text(self.mapping.pipeline.value) and dataset.kind == "table"
+            return to_text(items.iloc[:, 0]) if is_text else items
         if items.shape[1] != (wanted := self.mapping.n_inputs):
             raise InputError(f"{dataset.name} has {items.shape[1]:,} feature columns, but your model reads {wanted:,}.")
         return _numbers(items, dataset.name)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "table" if self.columns else "array", "backbone": self.mapping.name}
-
-    def _picked(self, dataset: Dataset) -> pd.DataFrame:
-        columns = self.columns or feature_columns(dataset) or []
-        found = locate(columns, dataset.items)
-        if len(columns) == 1 and found == [None]:  # a list of texts has no name for its column
-            found = [dataset.options.text_column]
-        if absent := [name for name, present in zip(columns, found, strict=True) if present is None]:
-            raise InputError(f"{dataset.name} lacks the feature columns {listing(absent)}, which your model reads.")
-        return dataset.items[found].set_axis(columns, axis=1)
 
 
 @dataclass(frozen=True)
@@ -77,6 +67,22 @@ class ReducedEncoder(Encoder):
 
     def describe(self) -> dict[str, Any]:
         return self.inner.describe()
+
+
+def picked(dataset: Dataset, columns: list[str] | None) -> Dataset:
+    """With only the columns that the user's model reads, under its names and in its order."""
+    if dataset.kind == "images":
+        raise InputError(f"{dataset.name} holds images, but the model reads rows. Pass a table or an array.")
+    dataset = as_table(dataset, columns) if columns else dataset
+    if dataset.kind != "table":
+        return dataset
+    columns = columns or feature_columns(dataset) or []
+    found = locate(columns, dataset.items)
+    if len(columns) == 1 and found == [None]:  # a list of texts has no name for its column
+        found = [dataset.options.text_column]
+    if absent := [name for name, present in zip(columns, found, strict=True) if present is None]:
+        raise InputError(f"{dataset.name} lacks the feature columns {listing(absent)}, which your model reads.")
+    return replace(dataset, items=dataset.items[found].set_axis(columns, axis=1))
 
 
 def feature_columns(dataset: Dataset) -> list[str] | None:

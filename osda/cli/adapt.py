@@ -13,7 +13,7 @@ from osda.core.processes import is_main_process
 def adapt(
     paths: Annotated[
         list[Path],
-        Argument(metavar="SOURCE... TARGET", help="Labelled data or a model from `osda train`, then unlabelled data."),
+        Argument(metavar="SOURCE... TARGET", help="Labelled data, a model or an earlier run, then unlabelled data."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The run folder to write.")],
     method: options.Method = DEFAULT_METHOD,

@@ -26,6 +26,13 @@ def unit(X: Array) -> Array:
     return scaled
 
 
+def standardised(X: Array) -> Array:
+    """Each column at mean 0 and, unless it is constant, deviation 1."""
+    deviations = X.std(axis=0)
+    scaled: Array = (X - X.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+    return scaled
+
+
 def class_means(X: Array, y: Array, n_classes: int) -> Array:
     """The mean row of each class code, shape (n_classes, n_features); zeros for a class with no rows."""
     counts = np.bincount(y, minlength=n_classes)

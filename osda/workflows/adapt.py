@@ -59,8 +59,8 @@ def adapt(
     Parameters
     ----------
     source : path, DataFrame, (X, y) or a list of them
-        Or, in place of data: a model from ``osda.train``, a torch network with a linear last layer, a fitted
-        scikit-learn linear model or pipeline, or ``None`` to adapt the network of ``checkpoint``.
+        Or, in place of data: an earlier run or its model, a model from ``osda.train``, a torch network with a linear
+        last layer, a fitted scikit-learn classifier or pipeline, or ``None`` to adapt the network of ``checkpoint``.
     target : path, DataFrame or array
         Any labels that it holds are not read.
     method, settings

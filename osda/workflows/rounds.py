@@ -39,7 +39,7 @@ def fit_round(domains: Domains, setup: Setup, labels: Array) -> Round:
         decisions = _fit(method, domains, labels)
     else:
         past = past.with_labels(labels, target.X)
-        domains = replace(domains, past=past, source=drawn_from(past.clusters, domains.source.dataset.name, method))
+        domains = replace(domains, past=past, source=drawn_from([past.clusters], domains.source.dataset.name, method))
         labels, search = past.y_target(labels), Search(past.clusters, target.X, past.given, method.random_state)
         decisions = _fit_reminded(method, domains, labels, reminders(past.earlier, search))
     is_taught = ~is_missing(labels)

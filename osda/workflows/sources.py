@@ -17,8 +17,9 @@ from osda.backbones.supplied import is_torch_module
 from osda.contract import registry
 from osda.contract.estimator import OpenSetEstimator
 from osda.contract.features import FeatureSpace
-from osda.core.errors import InputError, listing, note
-from osda.core.labels import default_unknown_label, match
+from osda.core.disclosure import FEWEST_SHARING
+from osda.core.errors import InputError, listing, note, warn
+from osda.core.labels import append_labels, default_unknown_label, match
 from osda.core.storage import run_folder
 from osda.data.dataset import Dataset, ReadOptions, labels_of, row_numbers
 from osda.data.domains import check_apart, content_order, of_classes, read_source, read_target
@@ -27,8 +28,8 @@ from osda.model.batches.history import History, batch_digest
 from osda.model.batches.past import Past
 from osda.model.given_items import labels_given_before
 from osda.model.model import Model, load
-from osda.model.source_free.classifier import OwnClassifier
-from osda.model.source_free.inference import infer_statistics
+from osda.model.source_free.classifier import OwnClassifier, of_scikit_learn
+from osda.model.source_free.inference import statistics_from_answers
 from osda.model.source_free.statistics import ClassStatistics
 from osda.workflows.setup import Setup, feature_encoder
 
@@ -115,12 +116,34 @@ def _from_model(source: Any, target: Any, setup: Setup, options: ReadOptions, kn
     read = _Target(encoder, model.options, items, _encode_target(encoder, items, setup))
     if isinstance(model.statistics, Clusters) and model.history:
         return _from_batches(name, model, model.statistics, model.history, read, setup, known)
-    if model.statistics is None:
+    statistics = [model.statistics] if isinstance(model.statistics, ClassStatistics) else []
+    statistics += _missing_statistics(name, model, read, setup, known)
+    return _with_synthetic_source(name, statistics, read, setup, known)
+
+
+def _missing_statistics(
+    name: str, model: Model, target: _Target, setup: Setup, known: Sequence[Any] | None
+) -> list[ClassStatistics]:
+    """An earlier osda kept none of a source that it had, or of a class that was named. Its answers place those."""
+    classes, method = model.classes_, model.method
+    is_lacking = match(classes, model.statistics.labels if model.statistics else []) < 0
+    is_lacking &= known is None or match(classes, known) >= 0
+    if not is_lacking.any():
+        return []
+    X = model.encoder.encode(target.rows.dataset, setup.device).X if method.raw_input else target.rows.X
+    probabilities = method.predict_proba(X)
+    counts = np.bincount(probabilities.argmax(axis=1), minlength=len(classes) + 1)[:-1]
+    if len(absent := classes[is_lacking & (counts < FEWEST_SHARING)]):
         raise InputError(
-            f"{name} was written by an earlier osda, and keeps no class statistics. Adapt once more from the source: "
-            "that run's model can then stand for it."
+            f"{name} is from an earlier osda, and keeps no statistics of {listing(absent)}. Nor does it find them in "
+            f"{target.items.name}. Name the other classes with --known, or adapt once more from the source."
         )
-    return _with_synthetic_source(name, model.statistics, read, setup, known)
+    warn(f"{name} is from an earlier osda: its answers place {listing(classes[is_lacking])}, and its labels are lost.")
+    if model.statistics is None:
+        setup.method.set_params(source_unknown=None)
+    lacking_first = probabilities[:, np.argsort(~is_lacking, kind="stable")]
+    rng = np.random.default_rng(setup.method.random_state)
+    return [statistics_from_answers(lacking_first, classes[is_lacking], target.rows.X, rng)]
 
 
 def _from_batches(
@@ -142,12 +165,14 @@ def _from_batches(
     )
     target, space = target.reduced(clusters.space)
     past = Past.of(model.method, replace(clusters, space=space), history, given, digest)
-    source = drawn_from(past.clusters, f"synthetic source samples from {name}", setup.method)
+    source = drawn_from([past.clusters], f"synthetic source samples from {name}", setup.method)
     return Domains(target.encoder, target.options, source, target.items, target.rows, True, past)
 
 
-def drawn_from(statistics: ClassStatistics | Clusters, name: str, method: OpenSetEstimator) -> Encoded:
-    X, labels = statistics.synthetic_source(np.random.default_rng(method.random_state))
+def drawn_from(statistics: Sequence[ClassStatistics | Clusters], name: str, method: OpenSetEstimator) -> Encoded:
+    rng = np.random.default_rng(method.random_state)
+    blocks, names = zip(*(each.synthetic_source(rng) for each in statistics), strict=True)
+    X, labels = np.concatenate(blocks), append_labels(names[0], [name for each in names[1:] for name in each.tolist()])
     return Encoded(Dataset(name, row_numbers(len(X)), X, labels), X, np.arange(len(X)))
 
 
@@ -166,22 +191,22 @@ def _from_classifier(
         setup = replace(setup, choice=replace(choice, backbone=source))
     target, shape = setup.accept(target)
     items = read_target(target, options, "table" if hasattr(source, "fit") else None)
-    if source is None or is_torch_module(source):
-        classifier = OwnClassifier.of_network(setup.choice, classes, items, shape)
-    else:
-        classifier = OwnClassifier.of_scikit_learn(source, classes, items)
+    classifier = (
+        OwnClassifier.of_network(setup.choice, classes, items, shape)
+        if source is None or is_torch_module(source)
+        else of_scikit_learn(source, classes, items)
+    )
     rows = _encode_target(classifier.encoder, items, setup)
-    rng = np.random.default_rng(setup.method.random_state)
-    statistics = infer_statistics(classifier.head, classifier.labels, rows.X, rng)
+    statistics = [classifier.statistics(rows, np.random.default_rng(setup.method.random_state))]
     read = _Target(classifier.encoder, items.options, items, rows)
     return _with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
 
 
 def _with_synthetic_source(
-    name: str, statistics: ClassStatistics, target: _Target, setup: Setup, known: Sequence[Any] | None
+    name: str, statistics: list[ClassStatistics], target: _Target, setup: Setup, known: Sequence[Any] | None
 ) -> Domains:
     _refuse_if_unknowns_are_needed(name, setup)
-    target = target.reduced(statistics.space)[0]
+    target = target.reduced(statistics[0].space)[0]
     drawn = drawn_from(statistics, f"synthetic source samples from {name}", setup.method).dataset
     drawn = read_source(drawn, target.options, setup.wanted_classes(known))
     source = Encoded(drawn, drawn.items, np.arange(len(drawn)))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from osda.core.arrays import Array
+from osda.core.arrays import Array, standardised
 
 FEWEST_ROWS = 5  # of a cluster, unless its whole class has fewer
 
@@ -12,8 +12,7 @@ _MOST_ROWS, _CELLS, _ITERATIONS = 12, 2**16, 6
 
 def split_into_clusters(points: Array, kinds: Array) -> Array:
     """A cluster's code for each row. No cluster mixes ``kinds``. Wide rows get larger ones, to keep the file small."""
-    deviations = points.std(axis=0)
-    scaled = (points - points.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+    scaled = standardised(points)
     most, codes = max(_MOST_ROWS, points.size // _CELLS), np.zeros(len(points), dtype=int)
     waiting, n_clusters = [np.asarray(rows) for rows in pd.Series(kinds).groupby(kinds).indices.values()], 0
     while waiting:

@@ -1,6 +1,7 @@
 """What one round of adaptation hands to the next: names, corrections, group numbers and shares."""
 
 import json
+import zipfile
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 import osda
+from osda.core.arrays import unit
+from tests.storage.make_fixtures import FIXTURES
 
 pytestmark = pytest.mark.filterwarnings("ignore::osda.OsdaWarning")
 
@@ -181,7 +184,8 @@ def test_groups_keep_their_numbers_and_new_ones_get_unused_ones(run_osda, tmp_pa
     for month, new in enumerate(months):
         X, truth = batch((*OLD, *new), month + 1, shift=0.2 * month)
         np.save(target := tmp_path / f"month{month}.npy", X)
-        assert run_osda("adapt", source, target, "--out", source := tmp_path / str(month), "--no-report").code == 0
+        assert run_osda("adapt", source, target, "--out", tmp_path / str(month), "--no-report").code == 0
+        source = tmp_path / str(month)
         written, again = pd.read_csv(source / "predictions.csv"), osda.load(source).predict(X)
         np.testing.assert_array_equal(written["group"], again["group"].astype(float))
         found.append(groups(osda.load(source), X, truth))
@@ -214,3 +218,41 @@ def test_a_model_stops_growing():
         model = osda.adapt(model, batch(OLD, seed, per_class=60)[0])
         sizes.append(model.statistics.counts.sum())
     assert sizes[2] > 2 * len(SOURCE[0]) and sizes[-1] < 1.1 * sizes[2]
+
+
+@pytest.mark.parametrize("case", ["run-target-labels", "run-source-free"])
+def test_a_run_of_the_first_release_is_adapted_by_its_answers(case, tmp_path):
+    with zipfile.ZipFile(FIXTURES / f"{case}.1.zip") as fixture:
+        fixture.extractall(tmp_path)
+    items, classes = pd.read_csv(tmp_path / "items.csv"), osda.load(tmp_path / "run").classes_
+    model = osda.adapt(tmp_path / "run", items)
+    assert model.classes_.tolist() == classes.tolist()
+    assert (
+        np.mean(model.predict(items)["label"] == items["label"].where(items["label"].isin(classes), "unknown")) > 0.85
+    )
+
+
+def test_a_class_that_an_old_model_cannot_place_is_named():
+    old, (X, truth) = osda.adapt(SOURCE, batch(OLD, 1)[0]), batch((ANT, BEE, MOTH), 2)
+    old.statistics = old.history = None
+    with pytest.raises(osda.InputError, match=r"no statistics of 'cat'.*--known"):
+        osda.adapt(old, X)
+    assert osda.evaluate(truth, osda.adapt(old, X, known=["ant", "bee"]).predict(X)["label"], ["ant", "bee"]).hos > 0.9
+
+
+def test_an_old_source_free_model_keeps_the_class_that_was_named():
+    old = osda.adapt(trained := osda.train(SOURCE), batch((*OLD, MOTH), 1)[0], target_labels=labels([90], "moth"))
+    old.statistics, old.history = trained.statistics, None
+    X, truth = batch((BEE, MOTH), 2)
+    model = osda.adapt(old, X)
+    assert model.classes_.tolist() == ["ant", "bee", "cat", "moth"] and share(model, X, truth, "moth") > 0.85
+
+
+def test_no_cluster_gives_a_row_of_a_batch_away():
+    centres = np.random.default_rng(0).normal(size=(6, 200))
+    X = np.vstack([batch(OLD, 1, centres=centres)[0], batch((MOTH, NEWT, NEWT), 2, 0, 1, centres)[0]])
+    given = labels([0, 90, 91, 92], ["bee", "moth", "newt", "newt"])
+    kept = osda.adapt(batch(OLD, 0, centres=centres), X, target_labels=given).statistics
+    assert {1, 2} <= set(kept.counts)
+    own, stored = (unit(rows - rows @ np.linalg.pinv(centres) @ centres) for rows in (X, kept.means))
+    assert np.abs(own @ np.vstack([stored, unit(kept.spread.directions)]).T).max() < 0.85

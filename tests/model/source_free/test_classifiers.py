@@ -5,14 +5,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from torch import nn
 
@@ -51,6 +53,38 @@ def test_a_scikit_learn_model_is_adapted_and_then_not_needed(classifier, task, t
     assert hos(model, task.X_target, task.y_true) > 0.85
     if hasattr(classifier, "steps"):
         np.testing.assert_allclose(model.encoder.mapping(task.X), classifier[:-1].transform(task.X), atol=1e-9)
+
+
+FOREST = RandomForestClassifier(30, random_state=0)
+TREES = HistGradientBoostingClassifier(max_iter=20, max_features=0.3, min_samples_leaf=5, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "classifier",
+    [FOREST, TREES, make_pipeline(Normalizer(), MLPClassifier(32, solver="lbfgs", alpha=0.1, random_state=0))],
+    ids=["forest", "boosted trees", "MLP pipeline"],
+)
+def test_a_classifier_that_is_not_linear_is_adapted_and_then_not_needed(classifier, task, tmp_path):
+    osda.adapt(classifier.fit(task.X, task.y), task.X_target).save(tmp_path / "model.osda")
+    assert hos(osda.load(tmp_path / "model.osda"), task.X_target, task.y_true) > 0.85
+
+
+@pytest.mark.parametrize("kind", ["encoded by the pipeline", "read by the trees"])
+@pytest.mark.parametrize("is_file", [False, True])
+def test_trees_on_a_table_with_categories_and_gaps(kind, is_file, task, tmp_path):
+    source, target = (
+        pd.DataFrame(X).add_prefix("x").assign(site=pd.Categorical(np.resize(["north", "south"], len(X))))
+        for X in (task.X, task.X_target)
+    )
+    source.loc[::9, "x7"], target.loc[::9, "x7"] = np.nan, np.nan
+    columns = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    classifier = (TREES if kind == "read by the trees" else make_pipeline(columns, FOREST)).fit(source, task.y)
+    target = target.iloc[:, ::-1].assign(unused=np.random.default_rng(0).normal(size=len(target)))
+    if is_file:
+        target.to_csv(target := tmp_path / "target.csv", index=False)
+    osda.adapt(classifier, target, out=tmp_path / "run", report=False)
+    model = osda.load(tmp_path / "run")
+    assert hos(model, target, task.y_true) > 0.85 and "unused" not in model.encoder.columns
 
 
 def test_other_steps_are_passed_again_and_columns_match_by_name(task, tmp_path):
@@ -99,12 +133,13 @@ def test_a_targets_labels_and_ids_are_never_inputs(task):
     np.testing.assert_array_equal(*answers)
 
 
-def test_a_text_pipeline_reads_a_list_or_a_column():
+@pytest.mark.parametrize("last", [LogisticRegression(), FOREST], ids=["linear", "forest"])
+def test_a_text_pipeline_reads_a_list_or_a_column(last):
     rng = np.random.default_rng(0)
     topics = np.repeat(["cards", "loans", "fraud"], 40)
     subjects = [[topic] * 12 + [rng.choice(topics)] for topic in topics]
     texts = [" ".join(f"{subject}{rng.integers(8)}" for subject in each) for each in subjects]
-    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts[:80], topics[:80])
+    pipeline = make_pipeline(TfidfVectorizer(), last).fit(texts[:80], topics[:80])
     model = osda.adapt(pipeline, pd.DataFrame({"message": texts, "intent": topics}))
     assert hos(model, texts, topics) > 0.9
 
@@ -139,6 +174,7 @@ def test_a_network_takes_tensors_as_they_are_and_comes_back_with_one_more_output
 
 def test_mistakes_are_named(task):
     layer, X = linear_layer(task.X, task.y), task.X_target
+    forest = RandomForestClassifier(2).fit(task.X, task.y)
     for arguments, options, message in [
         ((layer, X), {}, "does not know its classes' names"),
         ((layer, X), {"classes": CLASSES[:3]}, "tells 4 classes apart, but classes .* names 3"),
@@ -146,8 +182,11 @@ def test_mistakes_are_named(task):
         ((layer, X[:, :5]), {"classes": CLASSES}, r"fails on a batch of shape \(2, 5\)"),
         ((layer, X[:1]), {"classes": CLASSES}, "at least"),
         ((nn.Sequential(layer, nn.ReLU()), X), {"classes": CLASSES}, "does not end in a torch.nn.Linear"),
-        ((RandomForestClassifier(2).fit(task.X, task.y), X), {}, "not a fitted linear classifier"),
-        ((LogisticRegression(), X), {}, "not a fitted linear classifier"),
+        ((SVC().fit(task.X, task.y), X), {}, "not linear and has no predict_proba"),
+        ((forest, X[:, :5]), {}, "cannot read these items: X has 5 features"),
+        ((forest, X), {"classes": CLASSES[:3]}, "tells 4 classes apart"),
+        ((RandomForestClassifier(2).fit(task.X, np.c_[task.y, task.y]), X), {}, "gives each item one class"),
+        ((LogisticRegression(), X), {}, "not a fitted classifier"),
         ((LogisticRegression().fit(task.X, task.y), X[:, :5]), {}, "has 5 feature columns, but your model reads 16"),
     ]:
         with pytest.raises(osda.InputError, match=message):
