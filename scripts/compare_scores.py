@@ -32,7 +32,7 @@ def differences() -> dict[str, float]:
         X, rows = (4 * torch.eye(N_COLUMNS)[codes] + torch.randn(N_ROWS, N_COLUMNS) for codes in (y, with_new))
         network = trained_network(X, y)
     seen, fresh, last = network[:2](X), network[:2](rows), network[2]
-    cases = {
+    cases: dict[str, tuple[dict[str, float], torch.Tensor]] = {
         "max-logit": ({}, detector.MaxLogit(None).predict_logits(last(fresh))),
         "energy": ({"temperature": TEMPERATURE}, detector.EnergyBased(None, TEMPERATURE).predict_logits(last(fresh))),
         # Its covariance is a sum over the rows, and ours a mean.
