@@ -28,7 +28,7 @@ _MOST_ROWS_WITH_LOCALITY = 3_000
 _FEWEST_ROWS_FOR_OWN_STATISTICS = 50
 # The map draws each class towards the unknowns that were assigned to it. The near plane therefore cuts well into the
 # mapped class, and the far one, which known target rows lie beyond, is moved well out.
-_OPEN_SET_SVM: dict[str, Any] = {"C": 0.3, "keep": 0.8, "near_pressure": 0.0, "far_pressure": 10.0}
+_OPEN_SET_SVM: dict[str, Any] = {"C": 0.3, "keep": 0.75, "near_pressure": 0.0, "far_pressure": 10.0}
 
 
 @parameters
@@ -57,7 +57,7 @@ class ATI(OpenSetEstimator):
         The share of the dimensions, and at least 64, that the principal components keep.
     classifier : str or estimator
         ``"svm"`` for one-vs-one linear SVMs, or any method. ``"auto"`` is ``"svm"`` if there are examples of
-        unknowns, and otherwise ``"one-vs-set"`` with ``C=0.3``, ``keep=0.8`` and ``far_pressure=10``.
+        unknowns, and otherwise ``"one-vs-set"`` with ``C=0.3``, ``keep=0.75`` and ``far_pressure=10``.
     C : float
         The cost of a margin error in ``"svm"``, for rows of mean squared length 1.
 

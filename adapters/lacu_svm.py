@@ -15,6 +15,7 @@ from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array, chunks, class_means, hold_out, sample_rows
 from osda.core.errors import warn
 from osda.core.linear import LinearHead
+from osda.core.neighbours import nearest
 from osda.core.scaling import Scaler
 from osda.core.special import softmax
 from osda.recognizers.parts.one_vs_rest import rbf
@@ -22,9 +23,10 @@ from osda.recognizers.parts.one_vs_rest import rbf
 from .lacu_primal import Primal, Round
 from .one_vs_one import MARGIN_SCALE
 
-_MOST_ROWS = 20_000
+_MOST_ROWS, _PROBED_ROWS = 20_000, 1000
 # The time goes with rows times classes.
 _MOST_CELLS, _FEWEST_ROWS_PER_CLASS = 300_000, 30
+_GAMMA_AT_UNIT_REACH = 1.3
 
 
 @parameters
@@ -37,9 +39,10 @@ class LACUSVM(OpenSetEstimator):
     Parameters
     ----------
     kernel : {"rbf", "linear"}
-    gamma : float
+    gamma : float, optional
         The kernel is ``exp(-gamma * squared distance / v)``, where v is the geometric mean of the source's total
-        variance and its variance within classes.
+        variance and its variance within classes. By default its width follows the usual distance from an unlabelled
+        row to the labelled ones.
     C : float
         The cost of a labelled row's margin error.
     unlabelled_weight : float
@@ -64,7 +67,7 @@ class LACUSVM(OpenSetEstimator):
     quick_settings: ClassVar[Mapping[str, Any]] = {"rounds": 1, "landmarks": 8}
 
     kernel: Literal["rbf", "linear"] = "rbf"
-    gamma: Positive = 1.4
+    gamma: Positive | None = None
     C: Positive = 2.0
     unlabelled_weight: NonNegative = 0.3
     ramp: Annotated[float, Gt(-1), Le(0)] = -0.3
@@ -80,8 +83,7 @@ class LACUSVM(OpenSetEstimator):
         self.scaler_ = Scaler.unit_size(data.X[kept], "auto")
         X, y = self.scaler_(data.X[kept]), data.y[kept]
         target = self.scaler_(data.X_target[sample_rows(len(data.X_target), most, data.rng)])
-        within = np.sum((X - class_means(X, y, data.n_classes)[y]) ** 2) / max(len(X) - data.n_classes, 1)
-        self.gamma_ = self.gamma / float(np.sqrt(within if within > 1e-6 else 1))
+        self.gamma_ = self._gamma(X, y, target, data.rng)
 
         own = X[~hold_out(y, max(1 - max(self.landmarks / 2, self.landmarks - len(target)) / len(X), 0), data.rng)]
         others = sample_rows(len(target), max(self.landmarks - len(own), 0), data.rng)
@@ -97,6 +99,13 @@ class LACUSVM(OpenSetEstimator):
         self.svms_ = LinearHead(basis @ solution[:-1], solution[-1] - centre @ solution[:-1])
         self.threshold_, self.score_scale_ = 0.0, MARGIN_SCALE
 
+    def _gamma(self, X: Array, y: Array, target: Array, rng: np.random.Generator) -> float:
+        if self.gamma is None:
+            return _GAMMA_AT_UNIT_REACH / squared_reach(target[sample_rows(len(target), _PROBED_ROWS, rng)], X)
+        n_classes = len(self.classes_)
+        within = np.sum((X - class_means(X, y, n_classes)[y]) ** 2) / max(len(X) - n_classes, 1)
+        return self.gamma / float(np.sqrt(within if within > 1e-6 else 1))
+
     def _concave_convex(self, primal: Primal) -> Array:
         (solution, converged), last = primal.solve(), None
         for _ in range(self.rounds):
@@ -110,14 +119,14 @@ class LACUSVM(OpenSetEstimator):
         return solution
 
     def _round(self, primal: Primal, solution: Array) -> Round:
-        nearest = np.where(primal.signs > 0, primal.values(primal.labelled, solution), np.inf).min(axis=0)
+        weakest = np.where(primal.signs > 0, primal.values(primal.labelled, solution), np.inf).min(axis=0)
         f, mean_label = primal.values(primal.unlabelled, solution), primal.signs.mean(axis=0, dtype=np.float64)
         lowest = -np.inf if self.eta is None else np.maximum(-0.9, self.eta * mean_label)
         return Round(
             C_unlabelled=self.unlabelled_weight * self.C * len(primal.labelled) / len(f),
             tangent=(f < self.ramp).astype(f.dtype) - (-f < self.ramp),
             C_margin=self.margin_weight * self.C,
-            tau=np.where(nearest > 0, nearest + self.margin, 0.5),
+            tau=np.where(weakest > 0, weakest + self.margin, 0.5),
             lowest=np.minimum(lowest, mean_label),
             highest=mean_label,
         )
@@ -143,3 +152,11 @@ class LACUSVM(OpenSetEstimator):
     def _features(self, X: Array, basis: Array) -> Array:
         narrow = basis.astype(np.float32)
         return np.concatenate([self._kernel(X[part].astype(np.float32)) @ narrow for part in chunks(len(X), 2048)])
+
+
+def squared_reach(unlabelled: Array, labelled: Array) -> float:
+    """The median squared distance to the second nearest labelled row, since the nearest may be the row's own copy.
+
+    It is at most 1, the labelled rows' variance, so that a target of far unknowns stays out of reach.
+    """
+    return float(np.clip(np.median(nearest(unlabelled, labelled, 2)[0][:, -1]) ** 2, 0.03, 1))

@@ -4,4 +4,4 @@ metrics: [os, os_star, unk, hos]
 protocols:
   - extends: protocols/digits.yaml
 methods:
-  - {method: osbp, name: osbp-finetune, finetune: true}
+  - {method: osbp, name: osbp-finetune, finetune: true, settings: {dropout: 0.5}}

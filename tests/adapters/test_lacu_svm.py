@@ -70,6 +70,11 @@ def test_every_round_on_digits_ends_within_the_tolerance_of_its_least_value(digi
     assert len(gaps) == 4 and max(gaps) < Primal.tolerance
 
 
+@pytest.mark.parametrize(("unlabelled", "reach"), [([0.1, 0.4, 9.0], 0.16), ([0.0, 0.5], 0.25), ([9.0], 1.0)])
+def test_the_kernel_reaches_from_the_unlabelled_rows_to_the_labelled(unlabelled, reach):
+    assert lacu_svm.squared_reach(np.c_[unlabelled], np.c_[[0.0, 0.5, 2.0]]) == pytest.approx(reach)
+
+
 def test_it_says_when_it_has_not_converged(digits, monkeypatch):
     monkeypatch.setattr(lacu_svm, "Primal", partial(Primal, iterations=3))
     with pytest.warns(osda.OsdaWarning, match="did not converge within 3 iterations"):
