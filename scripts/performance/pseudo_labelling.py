@@ -35,22 +35,22 @@ _FACTORS = {"glc": (0.25, 0.5, 1, 2, 3), "lead": (0.25, 0.5, 0.75, 1, 1.5, 2, 2.
 
 
 def pseudo_labelling(data: Path, scratch: Path) -> None:
-    features, pairs = data / "features" / "office31-resnet50", (("amazon", "webcam"), ("webcam", "amazon"))
-    tasks = [inputs.office31_features(features, *pair, scratch / "-".join(pair)).arrays() for pair in pairs]
+    task = inputs.office31_features(data / "features" / "office31-resnet50", "amazon", "webcam", scratch / "task")
     recipes: dict[str, Callable[..., Array]] = {"oslpp": _oslpp} | {n: partial(_source_free, n) for n in _FACTORS}
-    header("Method", "Its recipe, CPU seconds a task", "HOS", "osda", "HOS")
+    header("Method", "Its recipe, CPU seconds", "HOS", "osda", "HOS")
     torch.set_num_threads(1)
     for name, recipe in recipes.items():
-        _with_osda(name, *tasks[0][:3])  # so that imports are not timed
-        row(f"`{name}`", *_measured(recipe, tasks), *_measured(partial(_with_osda, name), tasks))
+        _with_osda(name, *task.arrays()[:3])  # so that imports are not timed
+        row(f"`{name}`", *_measured(recipe, task), *_measured(partial(_with_osda, name), task))
 
 
-def _measured(adapt: Callable[..., Array], tasks: list[Any]) -> tuple[str, float]:
-    start, scores = time.process_time(), []
+def _measured(adapt: Callable[..., Array], task: inputs.Task) -> tuple[str, float]:
+    X, y, X_target, y_true = task.arrays()
     with threadpool_limits(1):
-        for X, y, X_target, y_true in tasks:
-            scores.append(osda.evaluate(y_true, adapt(X, y, X_target), known=np.unique(y)).hos or 0)
-    return f"{(time.process_time() - start) / len(tasks):.2f}", 100 * float(np.mean(scores))
+        start = time.process_time()
+        predicted = adapt(X, y, X_target)
+        seconds = time.process_time() - start
+    return f"{seconds:.2f}", 100 * (osda.evaluate(y_true, predicted, known=np.unique(y)).hos or 0)
 
 
 def _with_osda(name: str, X: Array, y: Array, X_target: Array) -> Array:
