@@ -21,7 +21,7 @@ def one_vs_all_labels(survey: Survey, floor: float, rng: np.random.Generator) ->
     """
     similarities, surest = survey.similarities(), survey.surest()
     classes = similarities.argmax(axis=1)
-    codes = classes.copy()
+    codes: Array = classes.copy()
     for code in np.unique(classes):
         others = sample_to_cluster(np.delete(survey.vectors, surest[code], axis=0), survey.n_clusters, rng)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of an empty cluster

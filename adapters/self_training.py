@@ -162,13 +162,14 @@ class SelfTraining(NetworkEstimator):
             probability_bank.write(rows, logits.softmax(dim=1))
             near = vector_bank.similarities(rows, vectors.detach()).topk(n_neighbours).indices
             consensus = functional.cross_entropy(logits, probability_bank.values[near].mean(dim=1))
-            return (weights[rows] * self._label_loss(vectors, logits, codes[rows])).mean() + consensus
+            taught: Tensor = weights[rows] * self._label_loss(vectors, logits, codes[rows])
+            return taught.mean() + consensus
 
         def schedule(progress: float) -> float:
             return cosine((number + progress) / self.rounds)
 
         for number in range(self.rounds):
-            seen = trainer.outputs(look, X).split(widths, dim=1)  # type: ignore[no-untyped-call]
+            seen = trainer.outputs(look, X).split(widths, dim=1)
             vectors, probabilities = (part.cpu().numpy() for part in seen)
             vector_bank.values.copy_(seen[0])
             probability_bank.values.copy_(seen[1])
