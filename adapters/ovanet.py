@@ -46,8 +46,9 @@ class OVANet(UniversalAdapter):
     entropy_weight: NonNegative = 0.1
 
     def _build(self, width: int, n_classes: int) -> nn.ModuleDict:
-        head: Any = super()._build(width, n_classes)
-        head["sides"] = CosineHead(head.embedding.width, 2 * n_classes, self.temperature)
+        head = super()._build(width, n_classes)
+        embedding: Any = head["embedding"]
+        head["sides"] = CosineHead(embedding.width, 2 * n_classes, self.temperature)
         return head
 
     def _adapt(self, trainer: Trainer, source: Batches, X_target: Any, steps: int) -> None:

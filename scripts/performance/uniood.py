@@ -56,8 +56,8 @@ class _OneVsAll(nn.Module):
         return torch.sub(*self.sides(x).chunk(2, dim=1))
 
     def loss(self, x: Tensor, y: Tensor, target_odds: Tensor) -> Tensor:
-        supervised = cross_entropy(self.classes(x), y) + one_vs_all_loss(self.log_odds(x), y) / 2
-        return supervised + 0.1 * open_entropy(target_odds)
+        open_set: Tensor = one_vs_all_loss(self.log_odds(x), y) / 2 + 0.1 * open_entropy(target_odds)
+        return cross_entropy(self.classes(x), y) + open_set
 
 
 def _ovanet(target: Tensor, n_classes: int) -> tuple[nn.Module, Loss]:
@@ -71,7 +71,7 @@ def _dance(target: Tensor, n_classes: int) -> tuple[nn.Module, Loss]:
     def loss(x: Tensor, y: Tensor, x_target: Tensor, rows: Tensor) -> Tensor:
         z, logits = normalize(x_target), classes(x_target)
         bank.write(rows, z)
-        unsupervised = clustering_loss(0.05 * logits, bank.similarities(rows, z)) + separation_loss(logits, 0.5)
+        unsupervised: Tensor = clustering_loss(logits / 20, bank.similarities(rows, z)) + separation_loss(logits, 0.5)
         return cross_entropy(classes(x), y) + 0.05 * unsupervised
 
     return classes, loss
@@ -85,12 +85,12 @@ def _mlnet(target: Tensor, n_classes: int) -> tuple[nn.Module, Loss]:
         z, target_odds = normalize(x_target), heads.log_odds(x_target)
         bank.write(rows, z)
         blend_odds = heads.log_odds(x_target.lerp(x, shares.sample(torch.Size([len(x), 1]))))
-        return (
-            heads.loss(x, y, target_odds)
-            + 0.5 * invariance_loss(bank.similarities(rows, z), others[rows], weights[rows])
+        added: Tensor = (
+            0.5 * invariance_loss(bank.similarities(rows, z), others[rows], weights[rows])
             + 0.1 * softplus(blend_odds.gather(1, y[:, None])).mean()
             + 0.16 * consistency_loss(heads.classes(x_target), target_odds)
         )
+        return heads.loss(x, y, target_odds) + added
 
     return heads, loss
 
@@ -110,7 +110,7 @@ def _uniot(target: Tensor, n_classes: int) -> tuple[nn.Module, Loss]:
         masses, guesses = (plan[: len(z)] / plan.sum()).max(dim=1)
         detection = (cross_entropy(classes(z), guesses, reduction="none") * (masses > 1 / _QUEUE)).mean()
         scores = clusters(torch.cat([z, others[(z.detach() @ others.T).argmax(dim=1)], others[:_CLUSTERS]]))
-        discovery = discovery_loss(scores[: 2 * len(z)], even_assignment(0.1 * scores)[: 2 * len(z)])
+        discovery: Tensor = discovery_loss(scores[: 2 * len(z)], even_assignment(0.1 * scores)[: 2 * len(z)])
         return cross_entropy(classes(mlp(x)), y) + 0.1 * (detection + discovery)
 
     return nn.ModuleList([mlp, classes, clusters]), loss
