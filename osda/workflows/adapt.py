@@ -22,7 +22,8 @@ from osda.model.model import Model, model_file
 from osda.workflows.rounds import fit_round
 from osda.workflows.run import Run
 from osda.workflows.setup import Setup
-from osda.workflows.sources import Domains, read_domains
+from osda.workflows.sources import read_domains
+from osda.workflows.stand_ins import Domains
 
 
 def adapt(

@@ -17,7 +17,7 @@ from osda.model.batches.clusters import NO_GROUP, SOURCE, Clusters, Facts
 from osda.model.batches.evidence import even_sample, sure_rows
 from osda.model.batches.groups import GroupNumbers, Search
 from osda.workflows.setup import Setup, feature_encoder
-from osda.workflows.sources import Domains
+from osda.workflows.stand_ins import Domains
 
 
 def remember(

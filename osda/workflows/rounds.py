@@ -19,7 +19,7 @@ from osda.model.given_items import remember_items
 from osda.model.model import Model
 from osda.workflows.remembering import remember
 from osda.workflows.setup import Setup
-from osda.workflows.sources import Domains, drawn_from
+from osda.workflows.stand_ins import Domains, drawn_from
 
 
 @dataclass(frozen=True)

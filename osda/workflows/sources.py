@@ -1,67 +1,28 @@
 """The two domains of an adaptation as rows, whether the source is data, a source model or the user's classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from osda.backbones.checkpoint import is_checkpoint
 from osda.backbones.encoders import Encoded, Encoder
-from osda.backbones.row_encoders import ReducedEncoder
 from osda.backbones.supplied import is_torch_module
 from osda.contract import registry
-from osda.contract.estimator import OpenSetEstimator
-from osda.contract.features import FeatureSpace
-from osda.core.disclosure import FEWEST_SHARING
-from osda.core.errors import InputError, listing, note, warn
-from osda.core.labels import append_labels, default_unknown_label, match
+from osda.core.errors import InputError, listing, note
+from osda.core.labels import default_unknown_label
 from osda.core.storage import run_folder
-from osda.data.dataset import Dataset, ReadOptions, labels_of, row_numbers
-from osda.data.domains import check_apart, content_order, of_classes, read_source, read_target
+from osda.data.dataset import Dataset, ReadOptions
+from osda.data.domains import check_apart, content_order, read_source, read_target
 from osda.model.batches.clusters import Clusters
-from osda.model.batches.history import History, batch_digest
-from osda.model.batches.past import Past
-from osda.model.given_items import labels_given_before
 from osda.model.model import Model, load
 from osda.model.source_free.classifier import OwnClassifier, of_scikit_learn
-from osda.model.source_free.inference import statistics_from_answers
 from osda.model.source_free.statistics import ClassStatistics
 from osda.workflows.setup import Setup, feature_encoder
-
-
-@dataclass(frozen=True)
-class Domains:
-    """``target`` holds the readable ones of ``items``. A ``source`` that ``is_stand_in`` was drawn from statistics."""
-
-    encoder: Encoder
-    options: ReadOptions
-    source: Encoded
-    items: Dataset
-    target: Encoded
-    is_stand_in: bool = False
-    past: Past | None = None
-
-
-@dataclass(frozen=True)
-class _Target:
-    encoder: Encoder
-    options: ReadOptions
-    items: Dataset
-    rows: Encoded
-
-    def reduced(self, space: FeatureSpace) -> tuple["_Target", FeatureSpace]:
-        """With any reduction of ``space`` moved into the encoder, and the space that is left."""
-        if space.reduction is None:
-            return self, space
-        encoder = ReducedEncoder(self.encoder, space)
-        return replace(self, encoder=encoder, rows=encoder.reduce(self.rows)), FeatureSpace(
-            space.reduction.shape[1], None
-        )
+from osda.workflows.stand_ins import Domains, Target, from_batches, missing_statistics, with_synthetic_source
 
 
 def read_domains(
@@ -113,67 +74,12 @@ def _from_model(source: Any, target: Any, setup: Setup, options: ReadOptions, kn
     if setup.method.unknown_label is None and model.method.unknown_label_ != default_unknown_label(model.classes_):
         setup.method.set_params(unknown_label=model.method.unknown_label_)  # numbered classes have gained a name
     items, encoder = model.read(target, **vars(options)), feature_encoder(model.method, model.encoder)
-    read = _Target(encoder, model.options, items, _encode_target(encoder, items, setup))
+    read = Target(encoder, model.options, items, _encode_target(encoder, items, setup))
     if isinstance(model.statistics, Clusters) and model.history:
-        return _from_batches(name, model, model.statistics, model.history, read, setup, known)
+        return from_batches(name, model, model.statistics, model.history, read, setup, known)
     statistics = [model.statistics] if isinstance(model.statistics, ClassStatistics) else []
-    statistics += _missing_statistics(name, model, read, setup, known)
-    return _with_synthetic_source(name, statistics, read, setup, known)
-
-
-def _missing_statistics(
-    name: str, model: Model, target: _Target, setup: Setup, known: Sequence[Any] | None
-) -> list[ClassStatistics]:
-    """An earlier osda kept none of a source that it had, or of a class that was named. Its answers place those."""
-    classes, method = model.classes_, model.method
-    is_lacking = match(classes, model.statistics.labels if model.statistics else []) < 0
-    is_lacking &= known is None or match(classes, known) >= 0
-    if not is_lacking.any():
-        return []
-    X = model.encoder.encode(target.rows.dataset, setup.device).X if method.raw_input else target.rows.X
-    probabilities = method.predict_proba(X)
-    counts = np.bincount(probabilities.argmax(axis=1), minlength=len(classes) + 1)[:-1]
-    if len(absent := classes[is_lacking & (counts < FEWEST_SHARING)]):
-        raise InputError(
-            f"{name} is from an earlier osda, and keeps no statistics of {listing(absent)}. Nor does it find them in "
-            f"{target.items.name}. Name the other classes with --known, or adapt once more from the source."
-        )
-    warn(f"{name} is from an earlier osda: its answers place {listing(classes[is_lacking])}, and its labels are lost.")
-    if model.statistics is None:
-        setup.method.set_params(source_unknown=None)
-    lacking_first = probabilities[:, np.argsort(~is_lacking, kind="stable")]
-    rng = np.random.default_rng(setup.method.random_state)
-    return [statistics_from_answers(lacking_first, classes[is_lacking], target.rows.X, rng)]
-
-
-def _from_batches(
-    name: str,
-    model: Model,
-    clusters: Clusters,
-    history: History,
-    target: _Target,
-    setup: Setup,
-    known: Sequence[Any] | None,
-) -> Domains:
-    _refuse_if_unknowns_are_needed(name, setup)
-    if (wanted := setup.wanted_classes(known)) is not None:
-        names = pd.unique(clusters.labels[~clusters.is_unknown])
-        chosen = labels_of(of_classes(Dataset(name, row_numbers(len(names)), names, names), wanted))
-        clusters = clusters.take(clusters.is_unknown | (match(clusters.labels, chosen) >= 0))
-    given, digest = (
-        ask(target.encoder, target.rows) for ask in (partial(labels_given_before, model.method), batch_digest)
-    )
-    target, space = target.reduced(clusters.space)
-    past = Past.of(model.method, replace(clusters, space=space), history, given, digest)
-    source = drawn_from([past.clusters], f"synthetic source samples from {name}", setup.method)
-    return Domains(target.encoder, target.options, source, target.items, target.rows, True, past)
-
-
-def drawn_from(statistics: Sequence[ClassStatistics | Clusters], name: str, method: OpenSetEstimator) -> Encoded:
-    rng = np.random.default_rng(method.random_state)
-    blocks, names = zip(*(each.synthetic_source(rng) for each in statistics), strict=True)
-    X, labels = np.concatenate(blocks), append_labels(names[0], [name for each in names[1:] for name in each.tolist()])
-    return Encoded(Dataset(name, row_numbers(len(X)), X, labels), X, np.arange(len(X)))
+    statistics += missing_statistics(name, model, read, setup, known)
+    return with_synthetic_source(name, statistics, read, setup, known)
 
 
 def _from_classifier(
@@ -198,27 +104,8 @@ def _from_classifier(
     )
     rows = _encode_target(classifier.encoder, items, setup)
     statistics = [classifier.statistics(rows, np.random.default_rng(setup.method.random_state))]
-    read = _Target(classifier.encoder, items.options, items, rows)
-    return _with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
-
-
-def _with_synthetic_source(
-    name: str, statistics: list[ClassStatistics], target: _Target, setup: Setup, known: Sequence[Any] | None
-) -> Domains:
-    _refuse_if_unknowns_are_needed(name, setup)
-    target = target.reduced(statistics[0].space)[0]
-    drawn = drawn_from(statistics, f"synthetic source samples from {name}", setup.method).dataset
-    drawn = read_source(drawn, target.options, setup.wanted_classes(known))
-    source = Encoded(drawn, drawn.items, np.arange(len(drawn)))
-    return Domains(target.encoder, target.options, source, target.items, target.rows, True)
-
-
-def _refuse_if_unknowns_are_needed(name: str, setup: Setup) -> None:
-    if setup.method.needs_source_unknowns and not setup.method.source_unknown:
-        raise InputError(
-            f"{registry.name_of(setup.method)} needs source data, with examples of unknowns. Pass it, name classes of "
-            f"{name} as such with --source-unknown, or use {registry.DEFAULT_METHOD}."
-        )
+    read = Target(classifier.encoder, items.options, items, rows)
+    return with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
 
 
 def _refuse_if_data_is_needed(setup: Setup) -> None:

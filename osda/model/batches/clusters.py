@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from osda.contract.features import FeatureSpace
-from osda.core.arrays import Array, class_means, sample_rows, squared_lengths
+from osda.core.arrays import Array, chunks, class_means, sample_rows, squared_lengths
 from osda.core.disclosure import FEWEST_SHARING, individuals, without_lone_values
 from osda.core.labels import as_labels
 from osda.core.neighbours import nearest
@@ -22,6 +22,7 @@ _LEAST_DRAWS, _MOST_DRAWS = 20, 120
 _TELLING_ROWS, _OLDEST, _TAUGHT_AGE = 20, 3, 1
 _MOST_TAUGHT, _MOST_GROUPS = 500, 250
 _SPREAD_ROWS, _FEWEST_PRIOR_ROWS = 800, 256
+_ROWS_AT_ONCE, _PROBED = 4096, 256
 
 
 class Facts(NamedTuple):
@@ -77,7 +78,7 @@ class Clusters:
         kept = individuals(np.column_stack([rows, kinds.astype(rows.dtype)]))
         rows, kinds, facts = rows[kept], kinds[kept], facts.iloc[kept].reset_index(drop=True)
         rows = without_lone_values(rows, kinds)
-        warped = earlier.warped if earlier else has_heavy_tails(rows, kinds)
+        warped = earlier.warped if earlier else has_heavy_tails(rows[:, :: rows.shape[1] // _PROBED + 1], kinds)
         codes = split_into_clusters(np.arcsinh(rows) if warped else rows, kinds)
         points = without_lone_values(rows, codes)
         points, counts = np.arcsinh(points) if warped else points, np.bincount(codes)
@@ -104,9 +105,12 @@ class Clusters:
 
     def nearest(self, X: Any) -> tuple[Array, Array]:
         """For each of an encoder's rows: the distance to the nearest cluster, in units of ``spread``, and its place."""
-        points, means = self.spread.whitened(self.points(X), self.means)
-        distances, places = nearest(points, means, 1)
-        return distances[:, 0], places[:, 0]
+        found = []
+        for chunk in chunks(X.shape[0], _ROWS_AT_ONCE):
+            points, means = self.spread.whitened(self.points(X[chunk]), self.means)
+            found.append(nearest(points, means, 1))
+        distances, places = (np.concatenate(part)[:, 0] for part in zip(*found, strict=True))
+        return distances, places
 
     @property
     def reach(self) -> float:

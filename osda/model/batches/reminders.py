@@ -8,7 +8,7 @@ import numpy as np
 
 from osda.core.arrays import Array, sample_rows
 from osda.core.labels import is_missing, match
-from osda.core.neighbours import squared_distances
+from osda.core.neighbours import nearest, squared_distances
 from osda.model.batches.clusters import Clusters
 from osda.model.batches.groups import Search
 
@@ -24,7 +24,22 @@ def reminders(earlier: Clusters, search: Search) -> Array:
         rows = np.union1d(rows, np.flatnonzero(~is_missing(search.labels)))
         _mark_unknowns(labels, earlier.take(earlier.is_unknown & earlier.is_taught), search, rows)
         _mark_outposts(labels, earlier, search, rows)
+    hinted, told = np.flatnonzero(~is_missing(labels)), np.flatnonzero(~is_missing(search.labels))
+    if len(hinted) and len(told):
+        labels[hinted[_are_contradicted(earlier, search, hinted, labels[hinted], told)]] = None
     return np.where(is_missing(search.labels), labels, np.array(None))
+
+
+def _are_contradicted(clusters: Clusters, search: Search, hinted: Array, hints: Array, told: Array) -> Array:
+    """A class may drift onto another's place, so a hint yields to a new label nearer than any other class was."""
+    points = clusters.spread.whitened(*(clusters.points(search.X[rows]) for rows in (hinted, told)), clusters.means)
+    distances, places = nearest(points[0], points[1], 1)
+    differs = search.labels[told[places[:, 0]]] != hints
+    to_others = squared_distances(points[0], points[2]).min(
+        axis=1, initial=np.inf, where=hints[:, None] != clusters.labels
+    )
+    contradicted: Array = differs & (distances[:, 0] ** 2 < to_others)
+    return contradicted
 
 
 def _mark_unknowns(labels: Array, taught: Clusters, search: Search, rows: Array) -> None:
@@ -56,8 +71,11 @@ def _outposts(clusters: Clusters) -> Array:
     first = np.full(codes.max() + 1, clusters.batches.max())
     np.minimum.at(first, codes, clusters.batches)
     is_home = (clusters.batches == first[codes]) & ~clusters.is_unknown
-    taught = np.flatnonzero(clusters.is_taught & ~is_home & ~clusters.is_unknown)
-    distances, is_own = np.sqrt(squared_distances(means[taught], means[is_home])), codes[taught, None] == codes[is_home]
+    later = np.flatnonzero(~is_home & ~clusters.is_unknown)
+    distances, is_own = np.sqrt(squared_distances(means[later], means[is_home])), codes[later, None] == codes[is_home]
     own, other = (distances.min(axis=1, initial=np.inf, where=side) for side in (is_own, ~is_own))
-    outposts: Array = taught[own > np.maximum(clusters.reach, _APART * np.nan_to_num(other, posinf=0))]
+    is_away = own > np.maximum(clusters.reach, _APART * np.nan_to_num(other, posinf=0))
+    # A class that left its home altogether has drifted, and will not stay where it went.
+    parts = codes[later] + len(first) * clusters.batches[later]
+    outposts: Array = later[clusters.is_taught[later] & is_away & np.isin(parts, parts[own <= clusters.reach])]
     return outposts
