@@ -73,15 +73,15 @@ class Anchors:
     far: Array
 
     @classmethod
-    def find(cls, means: Array, target: Array, support: Array, given: Array) -> "Anchors":
-        """``support`` holds the classes' votes. Labelled rows anchor their own class first, and no other."""
+    def find(cls, means: Array, target: Array, support: Array) -> "Anchors":
+        """``support`` holds the classes' votes."""
         prototypes, n_classes, rows = means, len(means), np.arange(len(target))
-        favour, is_known = np.sqrt(support / (support.max(axis=0) + TINY)), (given >= 0) & (given < n_classes)
+        favour = np.sqrt(support / (support.max(axis=0) + TINY))
         for _ in range(_MOVES):
             distances = cosine_distances(target, prototypes)
-            nearest = np.where(is_known, given, distances.argmin(axis=1))
+            nearest = distances.argmin(axis=1)
             own = distances[rows, nearest]
-            merit = np.where(given < 0, own - 0.3 * quantile(own) * favour[rows, nearest], np.where(is_known, -9, 9))
+            merit = own - 0.3 * quantile(own) * favour[rows, nearest]
             quotas = np.maximum(np.bincount(nearest) * _ANCHOR_PERCENT // 100, 1)
             chosen = np.flatnonzero(rank_in_class(merit, nearest) < quotas[nearest])
             centres = unit(class_means(target[chosen], nearest[chosen], n_classes))

@@ -87,7 +87,7 @@ class Comparison:
 
         to_smoothed = cosine_distances(self.source, self.smoothed)
         self.support = self.graph.spread(votes(ballots(to_smoothed, 0.06 * to_smoothed[:300].mean()), y), 3)
-        self.anchors = Anchors.find(self.means, self.smoothed, self.support, sample.given)
+        self.anchors = Anchors.find(self.means, self.smoothed, self.support)
         margin, closeness = _margin(self.to_rows), self.anchors.distances / (-0.1 * self.anchors.far)
         guesses = softmax(4 * self.graph.spread(margin, 3), 1), softmax(6 * margin, 1), softmax(closeness, 1)
         self.vote = (sum(guesses) + _balanced(closeness, 1)) / 4

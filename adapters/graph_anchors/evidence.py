@@ -9,7 +9,7 @@ from osda.core.arrays import Array, class_means, unit
 
 from .clusters import Dendrogram, centres_of
 from .comparison import Comparison, crowding
-from .graph import TINY, Graph, cosine_distances, quantile
+from .graph import Graph, cosine_distances
 from .sample import Sample
 from .spaces import Spaces
 
@@ -39,15 +39,12 @@ class Evidence:
     means: Array
 
     @classmethod
-    def of(cls, sample: Sample, spaces: Spaces, n_neighbors: int) -> "Evidence":
-        comparisons = [Comparison(view, sample, n_neighbors) for view in spaces.views]
+    def of(cls, sample: Sample, spaces: Spaces, comparisons: list[Comparison]) -> "Evidence":
         graph = Graph.mean_of([each.graph for each in comparisons])
         vote = sum((each.vote for each in comparisons), np.zeros((), np.float32)) / len(comparisons)
         points, means = _summary(comparisons)
         n, n_classes = vote.shape
-        labels = _spread_labels(np.minimum(sample.given, n_classes), n_classes, graph, points)
-        order = np.argsort(-vote - sum(part[:, :-1] for part in labels) / 4, axis=1, kind="stable")
-        candidates = order[:, np.arange(CANDIDATES) % n_classes]
+        candidates = np.argsort(-vote, axis=1, kind="stable")[:, np.arange(CANDIDATES) % n_classes]
         pairs = np.arange(n)[:, None], candidates
         dendrogram = Dendrogram(points, 3 * n_classes + 10)
         clusters = [dendrogram.cut(min(count, n // 4)) for count in (n_classes + 3, 3 * n_classes + 10)]
@@ -65,15 +62,15 @@ class Evidence:
         columns += [*np.log([n / 300, n_classes / 5, spaces.views[0].shape[1] / 30, len(sample.y) / n_classes / 40])]
         for codes in clusters:
             columns += _by_cluster(codes, candidates, vote, graph, points, means)
-        for part in labels:
-            columns += [part[pairs], part[:, -1:], part.sum(axis=1, keepdims=True)]
-        columns += [np.log1p(np.sum(sample.given >= least)) / 2 for least in (0, n_classes)]
+        return cls(stacked(columns, n), candidates, np.column_stack(clusters), points, means)
 
-        features = np.empty((len(columns), n, CANDIDATES), np.float32)
-        for feature, column in zip(features, columns, strict=True):
-            feature[:] = column
-        features = np.clip(features, -_LIMIT, _LIMIT, out=features).transpose(1, 2, 0)
-        return cls(np.ascontiguousarray(features), candidates, np.column_stack(clusters), points, means)
+
+def stacked(columns: list[Array | float], n_rows: int) -> Array:
+    """Features of pairs, of rows and of the whole task, in one array of shape (n_rows, CANDIDATES, n_features)."""
+    features = np.empty((len(columns), n_rows, CANDIDATES), np.float32)
+    for feature, column in zip(features, columns, strict=True):
+        feature[:] = column
+    return np.ascontiguousarray(np.clip(features, -_LIMIT, _LIMIT, out=features).transpose(1, 2, 0))
 
 
 def _summary(comparisons: list[Comparison]) -> tuple[Array, Array]:
@@ -83,18 +80,6 @@ def _summary(comparisons: list[Comparison]) -> tuple[Array, Array]:
     squares, vectors = (part[..., : -DIMENSIONS - 1 : -1] for part in np.linalg.eigh(some @ some.T))
     axes = np.pad(some.T @ (vectors / np.sqrt(np.maximum(squares, 1e-4))), [(0, 0), (0, DIMENSIONS - len(squares))])
     return unit(points @ axes), unit(means @ axes)
-
-
-def _spread_labels(given: Array, n_classes: int, graph: Graph, points: Array) -> list[Array]:
-    """The given labels, each of shape (n, K + 1): as they are, by a short and a long walk, and by nearness."""
-    labelled, labels = np.flatnonzero(given >= 0), np.zeros((len(given), n_classes + 1), np.float32)
-    if not len(labelled):
-        return [labels] * 4
-    labels[labelled, given[labelled]] = 1
-    near, usual = graph.spread(labels, 4), quantile(cosine_distances(points[:200], points[:200]).ravel())
-    nearness = (0.1 * usual / (cosine_distances(points, points[labelled]) + 1e-3)) ** 2 @ labels[labelled]
-    doubts = (labels, TINY), (near, 0.01), (graph.spread(near, 30), 0.2 * len(labelled) / len(given)), (nearness, 0.2)
-    return [2 * part / (part.sum(axis=1, keepdims=True) + doubt) for part, doubt in doubts]
 
 
 def _by_cluster(

@@ -5,6 +5,7 @@ import numpy as np
 from osda.core.arrays import Array, unit
 
 from .clusters import Dendrogram, centres_of
+from .graph import cosine_distances
 
 _LEAST_SQUARED_DISTANCE = 0.6  # between the means of two groups as large as a class; small groups need more
 _LEAST_ROWS, _MOST_GROUPS = 3, 250
@@ -32,11 +33,17 @@ def largest_first(groups: Array, is_unknown: Array) -> Array:
     return numbers
 
 
-def spread_names(points: Array, groups: Array, given: Array, n_old: int) -> Array:
-    """For each row, the given code of the nearest labelled row of its group that is of no source class, or -1."""
+def spread_names(points: Array, groups: Array, given: Array, n_old: int, n_classes: int) -> Array:
+    """For each row, the given code of the nearest labelled row of its group that is of no source class, or -1.
+
+    "Unknown" is also what someone writes who has no name yet, so it counts for less in a group with many named rows.
+    """
     labelled = np.flatnonzero(given >= n_old)
     if not len(labelled):
         return np.full(len(given), -1)
-    cosines = np.where(groups[:, None] == groups[labelled], points @ points[labelled].T, -2)
-    names: Array = np.where(cosines.max(axis=1) > -2, given[labelled][cosines.argmax(axis=1)], -1)
+    is_named = given[labelled] < n_classes
+    n_named = np.bincount(groups[labelled], is_named)[groups[labelled]]
+    distances = cosine_distances(points, points[labelled]) * np.where(is_named, 1, np.sqrt(np.maximum(n_named, 1)))
+    distances[groups[:, None] != groups[labelled]] = np.inf
+    names: Array = np.where(np.isfinite(distances.min(axis=1)), given[labelled][distances.argmin(axis=1)], -1)
     return np.where(given >= n_old, given, names)

@@ -10,14 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 from osda.contract.estimator import OpenSetEstimator, parameters
 from osda.contract.scores import Scores
 from osda.contract.settings import Count
-from osda.contract.training_data import TrainingData
+from osda.contract.training_data import UNLABELLED, TrainingData
 from osda.core.arrays import Array, unit
 from osda.core.errors import InputError, listing, warn
 from osda.core.threads import one_thread
 
 from .answers import Answers
+from .comparison import Comparison
 from .embedding import Embedding
 from .evidence import Evidence
+from .label_evidence import FirstOpinion, LabelEvidence
 from .sample import Sample
 from .scorer import Scorer
 from .spaces import Spaces
@@ -53,6 +55,7 @@ class GraphAnchors(OpenSetEstimator):
 
     needs_target: ClassVar[bool] = True
     weights_file: ClassVar[Path] = Path(__file__).with_name("weights.npz")
+    label_weights_file: ClassVar[Path] = Path(__file__).with_name("label-weights.npz")
 
     n_neighbors: Count = 10
 
@@ -74,8 +77,7 @@ class GraphAnchors(OpenSetEstimator):
         with one_thread(), np.errstate(invalid="ignore"):
             sample = Sample.of(data)
             spaces = Spaces.of(sample, data.rng)
-            evidence = Evidence.of(sample, spaces, self.n_neighbors)
-            answers = Answers.of(evidence, self.weights_file)
+            evidence, answers = self._weigh(sample, spaces)
             targets = Targets.of(answers, sample, evidence.points, data.n_classes)
             in_target = slice(len(sample.source), len(sample.source) + len(sample.target))
             embedding, points = Embedding.fit(spaces, targets.labels[: in_target.stop])
@@ -92,6 +94,16 @@ class GraphAnchors(OpenSetEstimator):
         self.class_presence_[np.isin(np.arange(data.n_classes), sample.given)] = 1
         if len(sample.target) >= _LEAST_ROWS_PER_CLASS * sample.n_classes:
             self._warn_of_missing_classes()
+
+    def _weigh(self, sample: Sample, spaces: Spaces) -> tuple[Evidence, Answers]:
+        comparisons = [Comparison(view, sample, self.n_neighbors) for view in spaces.views]
+        evidence = Evidence.of(sample, spaces, comparisons)
+        answers = Answers.of(evidence, self.weights_file)
+        if np.all(sample.given == UNLABELLED):
+            return evidence, answers
+        first = FirstOpinion.of(sample, spaces, comparisons, evidence, answers)
+        del comparisons  # with many classes they fill most of the memory
+        return evidence, Answers.of(LabelEvidence(first, sample.given).evidence(), self.label_weights_file)
 
     def _score(self, X: Array) -> Scores:
         return self.scorer_(X)

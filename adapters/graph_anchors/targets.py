@@ -43,7 +43,7 @@ class Targets:
         sizes = np.bincount(classes.argmax(axis=1)[rejection <= 0], minlength=1)
         groups = find_groups(points, rejection > 0, np.median(sizes[sizes >= sizes.max() / 10]) or len(given) / n_old)
 
-        names = np.where((given >= 0) & (given < n_old), given, spread_names(points, groups, given, n_old))
+        names = np.where((given >= 0) & (given < n_old), given, spread_names(points, groups, given, n_old, n_classes))
         is_named = (names >= 0) & (names < n_classes) & ((given >= 0) | (rejection > 0))
         classes[is_named] = one_hot[names[is_named]]
         rejection[is_named] = -np.abs(rejection[is_named])

@@ -3,10 +3,8 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from osda.core.arrays import Array, sample_rows, unit
+from osda.core.arrays import Array, sample_rows, take_rows, unit
 from osda.core.neighbours import squared_distances
 from osda.core.scaling import Scaler
 
@@ -18,13 +16,7 @@ def pool_of(X: Any, n: int) -> tuple[Array, Any]:
     """The numbers of the rows to choose ``n`` among, and those rows: all, or a random sample."""
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     rows = sample_rows(n_rows, min(max(_POOL, _POOL_PER_SUGGESTION * n), _MOST_POOL), np.random.default_rng(0))
-    if len(rows) == n_rows:
-        return rows, X
-    if isinstance(X, list | tuple):
-        return rows, [X[row] for row in rows]
-    return rows, X.iloc[rows] if isinstance(X, pd.DataFrame | pd.Series) else (X.tocsr() if sparse.issparse(X) else X)[
-        rows
-    ]
+    return rows, X if len(rows) == n_rows else take_rows(X, rows)
 
 
 def comparable(X: Array) -> Array:

@@ -51,6 +51,13 @@ def sample_rows(n_rows: int, most: int, rng: np.random.Generator) -> Array:
     return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))
 
 
+def take_rows(X: Any, rows: Array) -> Any:
+    """By position, from an array, a data frame, a sparse matrix, a list or a lazy set of items."""
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else (X.tocsr() if sparse.issparse(X) else X)[rows]
+
+
 def hold_out(y: Array, share: float, rng: np.random.Generator) -> Array:
     """A mask of about ``share`` of each class's rows. Every class keeps at least one row outside it."""
     held = np.zeros(len(y), dtype=bool)

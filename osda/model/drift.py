@@ -16,7 +16,7 @@ from sklearn.base import clone
 
 from osda.contract.estimator import OpenSetEstimator
 from osda.contract.scores import Decisions
-from osda.core.arrays import Array, sample_rows
+from osda.core.arrays import Array, sample_rows, take_rows
 from osda.core.errors import DriftWarning, warn
 from osda.model.feature_profile import FeatureProfile
 
@@ -51,7 +51,7 @@ class Reference:
         rng, threshold = np.random.default_rng(0), method.threshold_
         most = _MOST_RAW_ITEMS if method.raw_input and decisions is None else _MOST_ROWS
         rows = rng.permutation(sample_rows(X.shape[0] if sparse.issparse(X) else len(X), most, rng))
-        sample = _take(X, rows)
+        sample = take_rows(X, rows)
         codes = _codes(method, decisions or method.decide(sample), threshold, rows if decisions else slice(None))
         share = fresh_share = float(np.mean(codes < 0))
         if y is not None:  # a method is surer of the rows that it was taught with
@@ -68,7 +68,7 @@ class Reference:
         if self.profile:
             rows = sample_rows(len(is_unknown), _MOST_ROWS, np.random.default_rng(0))
             codes = _codes(method, decisions, self.threshold, rows)
-            change = self.profile.compare(_features(method, _take(X, rows)), codes)
+            change = self.profile.compare(_features(method, take_rows(X, rows)), codes)
             if change.is_shifted or _is_above(change.strange_share, len(rows), _STRANGE_SHARE, self.n_rows / 2):
                 changes.append(
                     f"it has drifted from the data that the model was fitted on (by {change.shift:.2f} standard "
@@ -78,10 +78,6 @@ class Reference:
             changes.append(f"the unknown share has jumped from {self.unknown_share:.0%} to {share:.0%}")
         if changes:
             warn(f"{name}: {', and '.join(changes)}. The answers may be poor. Adapt to it: {mend}", DriftWarning)
-
-
-def _take(X: Any, rows: Array) -> Any:
-    return X.iloc[rows] if hasattr(X, "iloc") else (X.tocsr() if sparse.issparse(X) else X)[rows]
 
 
 def _features(method: OpenSetEstimator, X: Any) -> Array:
@@ -100,8 +96,8 @@ def _fresh_share(method: OpenSetEstimator, X: Any, y: Array, codes: Array, rng: 
     if method.keeps_source_rows:
         fitted, held = np.array_split(np.arange(len(y)), 2)
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # half may be too few for it
-            copy = clone(method).fit(_take(X, fitted), y[fitted])
-            return float(np.mean(copy.unknown_score(_take(X, held)) > copy.threshold_))
+            copy = clone(method).fit(take_rows(X, fitted), y[fitted])
+            return float(np.mean(copy.unknown_score(take_rows(X, held)) > copy.threshold_))
     return float(np.mean(method.unknown_score(_stand_ins(X, codes, rng)) > method.threshold_))
 
 
@@ -109,7 +105,7 @@ def _stand_ins(X: Any, codes: Array, rng: np.random.Generator) -> Any:
     """Rows with the mean and covariance of their class, which the method has not seen."""
     order, own = np.argsort(codes, kind="stable"), codes[:_MOST_STAND_INS, None]
     first, last = (np.searchsorted(codes[order], own, side) for side in ("left", "right"))
-    a, b, c, d = (_take(X, rows) for rows in order[rng.integers(first, last, (len(own), 4))].T)
+    a, b, c, d = (take_rows(X, rows) for rows in order[rng.integers(first, last, (len(own), 4))].T)
     return a * 0.5 + b * 0.5 + c * 0.5 - d * 0.5
 
 

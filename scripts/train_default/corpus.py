@@ -4,8 +4,9 @@ import argparse
 import pickle
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from joblib import Parallel, delayed
 
@@ -15,8 +16,22 @@ from osda_adapters.graph_anchors.answers import write_weights
 from .examples import GENERATED, make_examples
 from .training import Recipe, train
 
-NETWORKS = 4
-_GENERATED_TASKS, _TASKS_A_SET, _TASKS_A_LONE_DOMAIN, _TASKS_A_FILE = 6000, 280, 120, 200
+_TASKS_A_FILE = 200
+
+
+class Stage(NamedTuple):
+    """The networks that answer with no label, or those that then read labels; and the numbers of their tasks."""
+
+    name: str
+    networks: int
+    recipe: Recipe
+    generated_tasks: int
+    tasks_a_set: int
+    tasks_a_lone_domain: int
+
+
+UNLABELLED = Stage("unlabelled", 4, Recipe(), 6000, 280, 120)
+LABELLED = Stage("labelled", 2, Recipe(steps=1400, noise=0.1, real_share=0.75), 800, 110, 40)
 
 
 def family(name: str) -> str:
@@ -53,33 +68,45 @@ class Corpus:
         sets = sorted((path for folder in options.folders for path in sets_in(folder)), key=lambda path: path.name)
         return cls(sets, options.cache or scratch, options.seed, options.effort, options.jobs)
 
-    def files(self, without: Sequence[str] = ()) -> list[Path]:
+    def files(self, stage: Stage, without: Sequence[str] = ()) -> list[Path]:
         """The files of examples, made if need be, from all sets but those of the families ``without``."""
-        counts: dict[Path | None, int] = {None: _GENERATED_TASKS}
+        counts: dict[Path | None, int] = {None: stage.generated_tasks}
         for folder in self.sets:
             if family(folder.name) not in without:
-                counts[folder] = _TASKS_A_SET if len(list(folder.glob("*.npz"))) > 1 else _TASKS_A_LONE_DOMAIN
+                counts[folder] = stage.tasks_a_set if len(list(folder.glob("*.npz"))) > 1 else stage.tasks_a_lone_domain
         parts = [
-            (folder, range(max(round(count * self.effort), 1))[start : start + _TASKS_A_FILE])
+            (folder, range(self._scaled(count))[start : start + _TASKS_A_FILE])
             for folder, count in counts.items()
-            for start in range(0, max(round(count * self.effort), 1), _TASKS_A_FILE)
+            for start in range(0, self._scaled(count), _TASKS_A_FILE)
         ]
         self.cache.mkdir(parents=True, exist_ok=True)
-        return list(Parallel(self.jobs, verbose=1)(delayed(self._file)(*part) for part in parts))
+        first = self._first_weights() if stage is LABELLED else None
+        return list(Parallel(self.jobs, verbose=1)(delayed(self._file)(stage, *part, first) for part in parts))
 
-    def write_weights(self, path: Path, without: Sequence[str] = ()) -> None:
-        files = self.files(without)
-        networks = Parallel(self.jobs, verbose=1)(delayed(self._network)(files, number) for number in range(NETWORKS))
-        write_weights(path, list(networks))
+    def write_weights(self, path: Path, stage: Stage, without: Sequence[str] = ()) -> None:
+        files = self.files(stage, without)
+        jobs = (delayed(self._network)(files, stage.recipe, number) for number in range(stage.networks))
+        write_weights(path, list(Parallel(self.jobs, verbose=1)(jobs)))
 
-    def _file(self, folder: Path | None, numbers: range) -> Path:
-        path = self.cache / f"{folder.name if folder else GENERATED}.{self.seed}.{numbers.start}-{numbers.stop}.pickle"
+    def _first_weights(self) -> Path:
+        """For the answers that labels correct. Trained on generated data alone, they err on a set as on a new one."""
+        path = self.cache / f"{GENERATED}-only.{self.seed}.{self.effort}.npz"
+        if not path.exists():
+            replace(self, sets=[]).write_weights(path, UNLABELLED._replace(networks=1, recipe=Recipe(steps=1400)))
+        return path
+
+    def _file(self, stage: Stage, folder: Path | None, numbers: range, first_weights: Path | None) -> Path:
+        origin = folder.name if folder else GENERATED
+        path = self.cache / f"{origin}.{stage.name}.{self.seed}.{numbers.start}-{numbers.stop}.pickle"
         if not path.exists():
             unfinished = path.with_suffix(".part")
-            unfinished.write_bytes(pickle.dumps(make_examples(folder, numbers, self.seed)))
+            unfinished.write_bytes(pickle.dumps(make_examples(folder, numbers, self.seed, first_weights)))
             unfinished.replace(path)
         return path
 
-    def _network(self, files: list[Path], number: int) -> dict[str, Array]:
+    def _network(self, files: list[Path], recipe: Recipe, number: int) -> dict[str, Array]:
         examples = [example for path in files for example in pickle.loads(path.read_bytes())]
-        return train(examples, Recipe(steps=max(round(Recipe.steps * self.effort), 1)), [self.seed, number])
+        return train(examples, replace(recipe, steps=self._scaled(recipe.steps)), [self.seed, number])
+
+    def _scaled(self, count: int) -> int:
+        return max(round(count * self.effort), 1)

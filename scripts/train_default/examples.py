@@ -9,18 +9,22 @@ import numpy as np
 from osda.contract.training_data import TrainingData
 from osda.core.arrays import Array
 from osda.core.threads import one_thread
+from osda_adapters.graph_anchors.answers import Answers
+from osda_adapters.graph_anchors.comparison import Comparison
 from osda_adapters.graph_anchors.evidence import Evidence
+from osda_adapters.graph_anchors.label_evidence import FirstOpinion, LabelEvidence
 from osda_adapters.graph_anchors.sample import Sample
 from osda_adapters.graph_anchors.spaces import Spaces
 
 from .chance import Chance
 from .generated import generated_pair
+from .labelling import labellings
 from .remixed import remixed_pair
-from .tasks import Task, draw_task, some_labels, source_free
+from .tasks import Task, draw_task, source_free
 
 GENERATED = "generated"
-_MOST_ROWS, _NEIGHBOURS = 192, 10
-_LABELLED_SHARE, _SOURCE_FREE_SHARE = 0.14, 0.1
+_MOST_ROWS, _NEIGHBOURS, _LABELLINGS = 192, 10, 4
+_SOURCE_FREE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,18 +48,6 @@ class Example:
     share: float
     presence: Array
 
-    @classmethod
-    def of(cls, origin: str, task: Task, given: Array, rng: np.random.Generator) -> "Example":
-        n_classes = task.y.max() + 1
-        data = TrainingData(task.X, task.y, n_classes, len(task.y), task.X[:0], task.X_target, given, rng)
-        with one_thread(), np.errstate(invalid="ignore"):
-            sample = Sample.of(data)
-            evidence = Evidence.of(sample, Spaces.of(sample, rng), _NEIGHBOURS)
-        truth, presence = task.truth[sample.positions], np.isin(np.arange(n_classes), task.truth)
-        evidence = replace(evidence, features=evidence.features.astype(np.float16))
-        whole = cls(origin, evidence, truth, sample.given < 0, float(np.mean(truth < 0)), presence)
-        return whole.rows(np.lexsort(evidence.clusters.T[::-1]))
-
     def rows(self, rows: Array) -> "Example":
         parts = {name: getattr(self.evidence, name)[rows] for name in ("features", "candidates", "clusters", "points")}
         evidence = replace(self.evidence, **parts)
@@ -66,8 +58,8 @@ class Example:
         return self if n <= most else self.rows(((np.arange(most) + rng.random()) * n / most).astype(int))
 
 
-def make_examples(folder: Path | None, numbers: range, seed: int) -> list[Example]:
-    """From a set, or from generated data. A task whose classes can hardly be named teaches nothing, and is left out."""
+def make_examples(folder: Path | None, numbers: range, seed: int, first_weights: Path | None = None) -> list[Example]:
+    """From a set, or from generated data. With ``first_weights``, they are for the network that reads labels."""
     origin, examples = folder.name if folder else GENERATED, []
     for number in numbers:
         chance = Chance(np.random.default_rng([seed, zlib.crc32(origin.encode()), number]))
@@ -75,9 +67,31 @@ def make_examples(folder: Path | None, numbers: range, seed: int) -> list[Exampl
         if task is None:
             continue
         task = source_free(task, chance) if chance.happens(_SOURCE_FREE_SHARE) else task
-        given = some_labels(task, chance) if chance.happens(_LABELLED_SHARE) else np.full(len(task.truth), -1)
-        example = Example.of(origin, task, given, chance.rng)
-        is_named = (example.evidence.candidates[:, 0] == example.truth)[example.truth >= 0]
-        if not len(is_named) or is_named.mean() > (0.3 if folder else 0.45):
-            examples.append(example.thinned(_MOST_ROWS, chance.rng))
+        with one_thread(), np.errstate(invalid="ignore"):
+            examples += _examples_of(origin, task, chance, first_weights)
     return examples
+
+
+def _examples_of(origin: str, task: Task, chance: Chance, first_weights: Path | None) -> list[Example]:
+    n_classes, unlabelled = task.y.max() + 1, np.full(len(task.truth), -1)
+    sample = Sample.of(
+        TrainingData(task.X, task.y, n_classes, len(task.y), task.X[:0], task.X_target, unlabelled, chance.rng)
+    )
+    spaces = Spaces.of(sample, chance.rng)
+    comparisons = [Comparison(view, sample, _NEIGHBOURS) for view in spaces.views]
+    evidence, truth = Evidence.of(sample, spaces, comparisons), task.truth[sample.positions]
+
+    def example(evidence: Evidence, given: Array) -> Example:
+        evidence = replace(evidence, features=evidence.features.astype(np.float16))
+        presence = np.isin(np.arange(n_classes), task.truth)
+        whole = Example(origin, evidence, truth, given < 0, float(np.mean(truth < 0)), presence)
+        return whole.rows(np.lexsort(evidence.clusters.T[::-1])).thinned(_MOST_ROWS, chance.rng)
+
+    if first_weights:
+        first = FirstOpinion.of(sample, spaces, comparisons, evidence, Answers.of(evidence, first_weights))
+        chosen = labellings(first, truth, _LABELLINGS, chance)
+        return [example(LabelEvidence(first, given).evidence(), given) for given in chosen]
+    # With no labels, a task whose classes can hardly be named teaches nothing.
+    is_named = (evidence.candidates[:, 0] == truth)[truth >= 0]
+    is_fair = not len(is_named) or is_named.mean() > (0.45 if origin == GENERATED else 0.3)
+    return [example(evidence, sample.given)] if is_fair else []

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.cluster import kmeans_plusplus
 
 from osda.core.arrays import Array
 from osda.core.scaling import Scaler
@@ -111,21 +110,3 @@ def source_free(task: Task, chance: Chance) -> Task:
     statistics = ClassStatistics.of(task.X, task.y, np.arange(task.y.max() + 1), chance.rng)
     X, y = statistics.synthetic_source(chance.rng)
     return replace(task, X=X.astype(np.float32), y=y)
-
-
-def some_labels(task: Task, chance: Chance) -> Array:
-    """Codes as in ``TrainingData.y_target``, for rows chosen in one of the ways that people choose them."""
-    rng, truth, n_classes = chance.rng, task.truth, task.y.max() + 1
-    order, count = rng.permutation(len(truth)), min(chance.count(3, 60), len(truth) // 3)
-    match rng.choice(["random", "apart", "each class", "one class"], p=[0.3, 0.45, 0.17, 0.08]):
-        case "apart":
-            rows = task.X_target / (task.X_target.std(axis=0) + 1e-9)
-            order = kmeans_plusplus(rows, max(count, 1), random_state=int(rng.integers(2**31)))[1]
-        case "each class":
-            order = order[np.unique(truth[order], return_index=True)[1]]
-            order, count = order if chance.happens(0.3) else order[truth[order] >= 0], len(order)
-        case "one class":
-            order, count = order[truth[order] == truth[order[0]]], min(count, chance.count(1, 10))
-    given = np.full(len(truth), -1)
-    given[order[:count]] = np.where(truth < 0, n_classes, truth)[order[:count]]
-    return given

@@ -12,6 +12,7 @@ from osda_adapters.graph_anchors.clusters import centres_by_label
 from osda_adapters.graph_anchors.comparison import crowding
 from osda_adapters.graph_anchors.graph import Graph
 from osda_adapters.graph_anchors.groups import largest_first, spread_names
+from osda_adapters.graph_anchors.regression import Regression
 from osda_adapters.graph_anchors.sample import Sample
 from osda_adapters.graph_anchors.spaces import unexplained_shift
 
@@ -70,7 +71,24 @@ def test_groups_are_numbered_by_their_unknown_rows():
 def test_a_new_name_reaches_its_group_as_far_as_the_next_label():
     angles = np.array([0, 0.1, 0.9, 1, 1.1])
     points, given = np.column_stack([np.cos(angles), np.sin(angles)]), np.array([2, -1, -1, 3, -1])
-    assert spread_names(points, np.array([0, 0, 0, 0, 1]), given, 2).tolist() == [2, 2, 3, 3, -1]
+    assert spread_names(points, np.array([0, 0, 0, 0, 1]), given, 2, 4).tolist() == [2, 2, 3, 3, -1]
+
+
+def test_one_unknown_label_takes_less_of_a_group_that_has_many_named_rows():
+    def names(n_named):
+        angles = np.array([0.55, 0.9, 1, *[0] * n_named])
+        given = np.array([-1, -1, 3, *[2] * n_named])
+        return spread_names(np.column_stack([np.cos(angles), np.sin(angles)]), 0 * given, given, 2, 3)[:3].tolist()
+
+    assert (names(1), names(9)) == ([3, 3, 3], [2, 3, 3])
+
+
+def test_a_regression_corrects_rows_as_far_as_they_are_near_a_label():
+    nearness, probabilities = np.array([[1], [0.5], [0]]), np.full((3, 2), 0.5)
+    regression = Regression.of(nearness, np.array([0]), np.array([[0.5, -0.5]]), probabilities)
+    assert_allclose(regression.corrections(), nearness * [0.5, -0.5] / 1.3)
+    assert_allclose(regression.settled, nearness[:, 0] ** 2 / 1.3)
+    assert abs(regression.error) < 1e-9  # a lone label foretells nothing of itself
 
 
 def test_a_label_of_two_rows_gets_no_centre_and_an_outlier_none_of_its_own():
