@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from osda.contract.suggestions import comparable
 from osda.core.arrays import Array
 from osda.core.threads import one_thread
 from osda.evaluation.report.layout import lay_out
 from osda.evaluation.report.piles import Pile
-from osda.evaluation.report.subject import Subject, comparable, pick, rows_by_code
+from osda.evaluation.report.subject import Subject, pick, rows_by_code
 
 _FEWEST_POINTS, _MOST_POINTS, _POINTS_PER_CLASS = 600, 1500, 25
 _RAW_POINTS = 180  # each has to pass through the method's network

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from osda.contract.suggestions import comparable
 from osda.core.arrays import Array
-from osda.evaluation.report.subject import Subject, comparable, pick, rows_by_code
+from osda.evaluation.report.subject import Subject, pick, rows_by_code
 
 _MOST_CANDIDATES, _CANDIDATES_PER_PILE = 1500, 100
 _TYPICAL_SHARE = 0.7

@@ -10,9 +10,8 @@ import pandas as pd
 
 from osda.backbones.encoders import Encoded
 from osda.contract.estimator import OpenSetEstimator
-from osda.core.arrays import Array, sample_rows, unit
+from osda.core.arrays import Array, sample_rows
 from osda.core.labels import match
-from osda.core.scaling import Scaler
 from osda.data.dataset import labels_of
 from osda.model.model import Model
 
@@ -111,9 +110,3 @@ def pick(rows: Array, most: int) -> Array:
     """All of ``rows``, or ``most`` random ones: the same ones each time."""
     picked: Array = rows[sample_rows(len(rows), most, np.random.default_rng(len(rows)))]
     return picked
-
-
-def comparable(X: Array) -> Array:
-    """Rows whose distances no column's unit and no outlier dominates. Of long rows only the direction counts."""
-    scaled = np.clip(Scaler.standard(X)(X), -4, 4).astype(np.float32)
-    return unit(scaled) if X.shape[1] > 32 else scaled
