@@ -17,7 +17,7 @@ from osda.contract.registry import DEFAULT_METHOD
 from osda.workflows.benchmark.config import Breadth, read_config
 from osda_adapters.graph_anchors import GraphAnchors
 
-from .train_default.corpus import family, sets_in
+from .train_default.corpus import UNLABELLED, family, sets_in
 
 UNSEEN = " (unseen)"
 
@@ -63,8 +63,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--jobs", type=int, default=1)
     given = parser.parse_args()
-    if not (folds := sorted(given.weights.glob("without-*.npz"))):
-        parser.error(f"{given.weights} holds no without-*.npz")
+    pattern = f"without-*.{UNLABELLED.name}.*.npz"
+    if not (folds := sorted(given.weights.glob(pattern))):
+        parser.error(f"{given.weights} holds no {pattern}")
     for number, weights in enumerate(folds):
         run_fold(given.config, weights, given.data, given.out / f"{given.config.stem}-unseen-{number}", given.jobs)
 
