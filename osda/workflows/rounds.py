@@ -73,9 +73,9 @@ def _fit_reminded(method: OpenSetEstimator, domains: Domains, labels: Array, hin
     own, digests = (row_digests(dense(X[rows]), np.arange(len(rows))) for rows in (np.flatnonzero(~missing), hinted))
     used = hinted[~np.isin(digests, own)]
     labels[used] = hints[used]
-    decisions, given = _fit(method, domains, labels), vars(method).pop("given_labels_")
+    decisions, given = _fit(method, domains, labels), method.__dict__.pop("given_labels_")
     if (is_own := np.isin(given.digests, own)).any():
-        vars(method)["given_labels_"] = GivenLabels(given.digests[is_own], given.labels[is_own])
+        method.__dict__["given_labels_"] = GivenLabels(given.digests[is_own], given.labels[is_own])
     rows = np.union1d(hinted, np.flatnonzero(missing & (decisions.confidence == 1)))  # with any copies of them
     for name, answers in vars(method.decide(X[rows])).items():
         getattr(decisions, name)[rows] = answers

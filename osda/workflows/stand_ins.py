@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,9 +96,8 @@ def from_batches(
         names = pd.unique(clusters.labels[~clusters.is_unknown])
         chosen = labels_of(of_classes(Dataset(name, row_numbers(len(names)), names, names), wanted))
         clusters = clusters.take(clusters.is_unknown | (match(clusters.labels, chosen) >= 0))
-    given, digest = (
-        ask(target.encoder, target.rows) for ask in (partial(labels_given_before, model.method), batch_digest)
-    )
+    given = labels_given_before(model.method, target.encoder, target.rows)
+    digest = batch_digest(target.encoder, target.rows)
     target, space = target.reduced(clusters.space)
     past = Past.of(model.method, replace(clusters, space=space), history, given, digest)
     source = drawn_from([past.clusters], f"synthetic source samples from {name}", setup.method)

@@ -120,12 +120,14 @@ class Clusters:
 
     def take(self, chosen: Array) -> "Clusters":
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
-        return replace(self, **{name: part[chosen] for name, part in parts.items() if isinstance(part, np.ndarray)})
+        parts = {name: part[chosen] for name, part in parts.items() if isinstance(part, np.ndarray)}
+        return replace(self, **parts)
 
     @property
     def kinds(self) -> Array:
         """A code for each class and each group."""
-        return pd.factorize(pd.factorize(self.labels)[0] + len(self.labels) * (self.groups + 1))[0]
+        codes: Array = pd.factorize(pd.factorize(self.labels)[0] + len(self.labels) * (self.groups + 1))[0]
+        return codes
 
     def synthetic_source(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Gaussian rows of the classes, and their labels."""

@@ -42,7 +42,7 @@ def batch_digest(encoder: Encoder, batch: Encoded) -> str:
     """Tells a batch from others, whatever the order of its items."""
     contents = batch.X if (items := contents_of(encoder, batch)) is None else items
     if sparse.issparse(contents):
-        sums = [contents.indices.sum(dtype=np.uint64), _bits(contents.data).sum(dtype=np.uint64)]
+        sums: Any = [contents.indices.sum(dtype=np.uint64), _bits(contents.data).sum(dtype=np.uint64)]
     elif isinstance(contents, np.ndarray) and contents.dtype.kind in "fiub":
         sums = sum(_bits(contents[part]).sum(axis=0, dtype=np.uint64) for part in chunks(len(contents), 1024))
     else:

@@ -44,7 +44,8 @@ class Spread:
 
     @property
     def deviations(self) -> Array:
-        return np.hypot(self.remainder, np.linalg.norm(self.directions, axis=0))
+        deviations: Array = np.hypot(self.remainder, np.linalg.norm(self.directions, axis=0))
+        return deviations
 
     def whitened(self, *parts: Array) -> list[Array]:
         """Each set of rows in units of this spread, so that distances count about alike in every direction."""

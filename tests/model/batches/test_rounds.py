@@ -256,3 +256,26 @@ def test_no_cluster_gives_a_row_of_a_batch_away():
     assert {1, 2} <= set(kept.counts)
     own, stored = (unit(rows - rows @ np.linalg.pinv(centres) @ centres) for rows in (X, kept.means))
     assert np.abs(own @ np.vstack([stored, unit(kept.spread.directions)]).T).max() < 0.85
+
+
+ODD = {
+    "one row": lambda: (SOURCE, batch([ANT], 1, per_class=1)[0]),
+    "copies of one row": lambda: (SOURCE, np.tile(batch([ANT], 1, per_class=1)[0], (40, 1))),
+    "only unknowns": lambda: (SOURCE, batch([MOTH], 1)[0]),
+    "one row of each class": lambda: ((SOURCE[0][::30], SOURCE[1][::30]), batch(OLD, 1)[0]),
+}
+
+
+@pytest.mark.parametrize("case", ODD)
+def test_an_odd_batch_loses_no_class(case):
+    source, odd = ODD[case]()
+    X, truth = batch(OLD, 2)
+    model = osda.adapt(osda.adapt(osda.adapt(source, odd), odd + 0.1), X)
+    assert np.mean(model.predict(X)["nearest_class"] == truth) > 0.95
+
+
+def test_examples_of_unknowns_last():
+    model = osda.adapt(batch((*OLD, OWL), 0), batch(OLD, 1)[0], source_unknown=["owl"])
+    X, truth = batch((*OLD, OWL), 2)
+    model = osda.adapt(model, X, method="background", settings={"steps": 60})
+    assert model.classes_.tolist() == ["ant", "bee", "cat"] and share(model, X, truth, "owl", "unknown") > 0.9
