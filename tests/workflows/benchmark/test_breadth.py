@@ -106,8 +106,8 @@ def test_sets_weigh_the_same_and_opposite_errors_cancel_only_when_pooled():
 def test_the_shipped_config_runs_on_a_users_own_sets(tmp_path, run_osda):
     write_set(tmp_path / "sets" / "mine")
     command = ["benchmark", SHIPPED, "--data", tmp_path / "sets", "--out", tmp_path / "out", "--no-plots"]
-    result = run_osda(*command, "--method", "osnn")
-    assert result.code == 0 and "breadth: osnn by set" in result.out
+    result = run_osda(*command, "--method", "graph-anchors")
+    assert result.code == 0 and "breadth: graph-anchors by set" in result.out
     runs = pd.read_csv(tmp_path / "out" / "runs.csv")
     assert runs["task"].value_counts().to_dict() == {"mine/a>mine/b": 15, "mine/b>mine/a": 15}
     assert pd.read_csv(tmp_path / "out" / "breadth.csv")["mean"].item() == pytest.approx(runs["score"].mean())
