@@ -1,6 +1,6 @@
 # The neural recognizers on MNIST with the small CNN, on a budget of about a CPU minute or less for each run.
 seeds: [0]
-metrics: [auroc, hos, os_star, unk]
+metrics: [auroc]
 protocols:
   - &mnist
     name: mnist-cnn
@@ -10,23 +10,20 @@ protocols:
     source_rows: 10000
     target_rows: 5000
     backbone: small-cnn
-    methods: [softmax, openmax, g-openmax, osrci, crosr, c2ae]
+    methods: [softmax, osrci, c2ae]
   - <<: *mnist
     name: mnist-cnn-first-split
     random_splits: {count: 1, known: 6, unknown: 4}
     methods: [c2ae-absolute, breaking-ties, medoid-openmax, outlier-ensemble, cool, ii-loss, doc, class-discovery, mlosr,
-              fake-unknowns, open-gan]
+              fake-unknowns, open-gan, openmax, g-openmax, crosr]
   - <<: *mnist
     name: mnist-cnn-with-unknowns
     random_splits: {count: 1, known: 6, source_unknown: 2, unknown: 2}
     methods: [background, entropic, objectosphere]
 methods:
-  # Those with a published figure for this protocol
-  - {method: softmax, settings: &cnn {classifier: cnn, training: &long {steps: 600, augmentation: none}}}
-  - {method: openmax, settings: *cnn}
-  - {method: g-openmax, settings: *long}
+  # On five splits
+  - {method: softmax, settings: {classifier: cnn, training: &long {steps: 600, augmentation: none}}}
   - {method: osrci, settings: {<<: *long, n_samples: 512, search_steps: 30}}
-  - {method: crosr, settings: *long}
   - {method: c2ae, settings: &c2ae {<<: *long, decoder_steps: 2500, learning_rate: 0.006}}
   - {method: c2ae, name: c2ae-absolute, settings: {<<: *c2ae, relative: false}}
   # The rest, with half the steps
@@ -43,3 +40,6 @@ methods:
   - {method: mlosr, settings: *short}
   - {method: fake-unknowns, settings: *short}
   - {method: open-gan, settings: *short}
+  - {method: openmax, settings: *quick-cnn}
+  - {method: g-openmax, settings: *short}
+  - {method: crosr, settings: *short}

@@ -7,7 +7,7 @@ protocols:
     name: mnist
     data: digits/{domain}.npz
     tasks: [mnist-train > mnist-test]
-    random_splits: {count: 5, known: 6, unknown: 4}
+    random_splits: {count: 3, known: 6, unknown: 4}
     source_rows: 2000
     target_rows: 1000
     backbone: pixels
@@ -16,7 +16,7 @@ protocols:
                            class-discovery, crosr, mlosr, c2ae, g-openmax, osrci, fake-unknowns, open-gan]
   - <<: *mnist
     name: mnist-with-unknowns
-    random_splits: {count: 5, known: 6, source_unknown: 2, unknown: 2}
+    random_splits: {count: 3, known: 6, source_unknown: 2, unknown: 2}
     methods: &with-unknowns [softmax, background, entropic, objectosphere]
   - {extends: protocols/office31-standard.yaml, methods: *source-only}
   - {extends: protocols/office31-busto.yaml, methods: *with-unknowns}

@@ -5,7 +5,7 @@ protocols:
   - name: mnist
     data: digits/{domain}.npz
     tasks: [mnist-train > mnist-test]
-    random_splits: {count: 5, known: 6, unknown: 4}
+    random_splits: {count: 3, known: 6, unknown: 4}
     source_rows: 2000
     target_rows: 1000
     backbone: pixels
@@ -13,12 +13,18 @@ protocols:
   - name: usps
     data: digits/{domain}.npz
     tasks: [usps-train > usps-test]
-    random_splits: {count: 5, known: 6, unknown: 4}
+    random_splits: {count: 3, known: 6, unknown: 4}
+    source_rows: 2000
     backbone: pixels
     image_size: 16
   - extends: protocols/office31-standard.yaml
 methods:
   - softmax
+  - max-logit
+  - energy
+  - mahalanobis
+  - knn
+  - vim
   - one-vs-set
   - best-fitting-hyperplanes
   - wsvm
