@@ -1,9 +1,11 @@
-"""Write the table of methods in docs/guides/choosing.md from the registry. Usage: python scripts/method_table.py"""
+"""Write the lists of methods, for docs/guides/choosing.md and `osda methods`. Usage: python scripts/method_table.py"""
 
+import json
 import re
 from collections import defaultdict
 from pathlib import Path
 
+from osda.cli.methods import CATALOGUE
 from osda.contract import registry
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -31,5 +33,11 @@ def with_table(text: str) -> str:
     return text.partition(MARKER)[0] + "\n".join(lines) + "\n"
 
 
+def catalogue() -> str:
+    entries = (json.dumps(registry.describe(name), default=str) for name in registry.names_by_class().values())
+    return "[\n" + ",\n".join(entries) + "\n]\n"
+
+
 if __name__ == "__main__":
     PAGE.write_text(with_table(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+    CATALOGUE.write_text(catalogue(), encoding="utf-8")

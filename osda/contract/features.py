@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 from sklearn.utils import check_array
 
 from osda.core.arrays import Array, dense
@@ -55,6 +54,8 @@ class FeatureSpace:
         used = np.sort(columns[np.argsort(-counts, kind="stable")[: min(shared.sum(), _MOST_USED_COLUMNS)]])
         if len(used) <= REDUCED_COLUMNS:
             return cls(space.n_columns, space.names, np.eye(len(used), max(len(used), 1), dtype=rows.dtype), used)
+        from sklearn.preprocessing import normalize
+
         # At its own length, the longest row would be an axis by itself.
         rows, find_axes = normalize(_columns(rows, used)), shared_axes if private else principal_axes
         return cls(space.n_columns, space.names, find_axes(rows, REDUCED_COLUMNS, rng, iterations=4, floor=0), used)

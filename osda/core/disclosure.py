@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from osda.core.arrays import Array, dense
 from osda.core.errors import warn
@@ -119,6 +118,8 @@ def _pooled(X: Any, size: int, rng: np.random.Generator) -> Any:
 
 def _exposed(X: Any, axes: Array) -> Array:
     """A mask of the rows that ``axes`` rebuild because they were fitted on them, and not as they would any row."""
+    from sklearn.preprocessing import normalize
+
     if axes.shape[1] >= np.count_nonzero(abs(X).sum(axis=0)):
         return np.zeros(X.shape[0], dtype=bool)
     along = np.asarray(dense(normalize(X) @ axes), np.float64)

@@ -4,12 +4,11 @@ import codecs
 import io
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from osda.contract.estimator import OpenSetEstimator
 from osda.core.arrays import Array
 from osda.core.errors import note
 from osda.core.labels import is_missing, label_key
@@ -18,11 +17,14 @@ from osda.data.columns import locate
 from osda.data.dataset import Dataset, ReadOptions, labels_of
 from osda.data.writing.delimited import unescaped, write_delimited
 
+if TYPE_CHECKING:
+    from osda.contract.estimator import OpenSetEstimator
+
 TEACH, AUDIT = "teach", "audit"
 N_TEACH, N_AUDIT = 20, 60
 
 
-def draw_review(method: OpenSetEstimator, X: Any, answers: pd.DataFrame, labelled_ids: list[str]) -> pd.DataFrame:
+def draw_review(method: "OpenSetEstimator", X: Any, answers: pd.DataFrame, labelled_ids: list[str]) -> pd.DataFrame:
     """``id,label,predicted,reason`` for some rows of ``answers``, whose index it keeps. ``X`` holds their features."""
     is_open = ~answers["id"].isin(labelled_ids).to_numpy()
     if not (is_named := has_own_id(answers)).all():

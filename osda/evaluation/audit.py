@@ -4,7 +4,6 @@ from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from osda.core.arrays import Array
 from osda.evaluation.metrics import Evaluation
@@ -46,9 +45,23 @@ class Audit(Evaluation):
 def share_interval(found: int, n_drawn: int, n_population: int) -> Interval:
     """Exact for drawing without replacement: the shares under which ``found`` is in neither tail."""
     totals = range(found, n_population - (n_drawn - found) + 1)
-    low = bisect_left(totals, True, key=lambda k: stats.hypergeom.sf(found - 1, n_population, k, n_drawn) > _TAIL)
-    high = bisect_left(totals, True, key=lambda k: stats.hypergeom.cdf(found, n_population, k, n_drawn) <= _TAIL)
+    low = bisect_left(totals, True, key=lambda k: _chance(found, n_drawn, k, n_drawn, n_population) > _TAIL)
+    high = bisect_left(totals, True, key=lambda k: _chance(0, found, k, n_drawn, n_population) <= _TAIL)
     return totals[low] / n_population, totals[high - 1] / n_population
+
+
+def _chance(fewest: int, most: int, total: int, n_drawn: int, n_population: int) -> float:
+    """Of drawing so many of the ``total`` items: the hypergeometric law. ``scipy.stats`` is slow to import."""
+    found, rest = np.arange(max(fewest, n_drawn + total - n_population), min(most, total) + 1), n_population - total
+    logs = _log_choices(total, found) + _log_choices(rest, n_drawn - found) - _log_choices(n_population, n_drawn)
+    return round(float(np.exp(logs).sum()), 10)  # so that a chance of exactly 1 in 20 counts as that
+
+
+def _log_choices(n: int, k: Array | int) -> Array:
+    from scipy.special import betaln
+
+    logs: Array = -np.log(n + 1) - betaln(n - k + 1, k + 1)
+    return logs
 
 
 def _hos_interval(hos: float, right: Array, actual: Array, n_population: int) -> Interval:
@@ -68,5 +81,7 @@ def _hos_interval(hos: float, right: Array, actual: Array, n_population: int) ->
 
 def _plausible(share: float, n_items: float) -> Array:
     """Equally likely values of a proportion, under Jeffreys' prior."""
-    values: Array = stats.beta.ppf(_QUANTILES, share * n_items + 0.5, (1 - share) * n_items + 0.5)
+    from scipy.special import betaincinv
+
+    values: Array = betaincinv(share * n_items + 0.5, (1 - share) * n_items + 0.5, _QUANTILES)
     return values

@@ -25,12 +25,11 @@ class AcceptanceCurve:
 
     @classmethod
     def of(cls, unknown_score: Array, is_unknown: Array, is_named_rightly: Array) -> "AcceptanceCurve":
-        from sklearn.metrics import roc_curve
-
-        ranks = np.unique(unknown_score, return_inverse=True)[1]  # roc_curve refuses infinite scores
-        unknown, known, _ = roc_curve(~is_unknown, -ranks, drop_intermediate=False)
-        n_correct = np.cumsum(np.bincount(ranks + 1, is_named_rightly))
-        return cls(unknown, known, n_correct / np.sum(~is_unknown))
+        steps = np.unique(unknown_score, return_inverse=True)[1] + 1  # nothing is accepted at step 0
+        unknown, known, correct = (
+            np.cumsum(np.bincount(steps, counted)) for counted in (is_unknown, ~is_unknown, is_named_rightly)
+        )
+        return cls(unknown / unknown[-1], known / known[-1], correct / known[-1])
 
     @property
     def auroc(self) -> float:

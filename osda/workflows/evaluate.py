@@ -189,7 +189,7 @@ def _score_baseline(
 
 
 def _add_to_report(outputs: Outputs, summary: dict[str, Any], result: Evaluation, compared: Comparison | None) -> None:
-    from osda.evaluation.report.page import with_scores
+    from osda.evaluation.report.scores import with_scores
 
     path = outputs.folder / run_folder.REPORT
     try:

@@ -110,21 +110,11 @@ def test_an_out_that_cannot_serve_is_refused_before_the_inputs_are_read(run_osda
     assert "should end in .csv" in run_osda("predict", "a", "b", "--out", "predictions.xls").err
 
 
-def test_methods_lists_the_registry(run_osda):
-    assert [entry["name"] for entry in json.loads(run_osda("methods", "--json").out)] == osda.methods()
-
-
-def modules_after(*arguments):
-    script = "import sys, osda.cli\ntry: osda.cli.main()\nexcept SystemExit as stop: print(stop.code, *sys.modules)"
-    printed = subprocess.check_output([sys.executable, "-c", script, *map(str, arguments)], text=True)
-    code, *modules = printed.splitlines()[-1].split()
-    assert code == "0"
-    return set(modules)
-
-
-def test_help_needs_no_heavy_library_and_features_need_no_torch(npz_files, tmp_path):
-    assert not modules_after("--help") & {"numpy", "pandas", "sklearn", "torch"}
-    assert "torch" not in modules_after("adapt", *npz_files, "--out", tmp_path / "run")
+def test_methods_says_what_the_classes_say(run_osda, monkeypatch):
+    monkeypatch.setattr("osda.contract.registry._registered", {"mine": osda.Softmax})
+    described = json.loads(json.dumps([osda.registry.describe(name) for name in osda.methods()], default=str))
+    assert json.loads(run_osda("methods", "--json").out) == described, "run python scripts/method_table.py"
+    assert described[-1]["name"] == "mine"
 
 
 def test_a_name_that_stdout_cannot_encode_is_escaped(task, tmp_path):

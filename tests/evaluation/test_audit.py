@@ -14,6 +14,15 @@ def test_intervals_of_a_share():
     assert share_interval(45, 60, 10**6) == pytest.approx(tuple(exact), abs=1e-4)
 
 
+@pytest.mark.parametrize(("n_drawn", "n_population"), [(7, 9), (11, 37), (60, 500)])
+def test_the_interval_of_a_share_holds_the_totals_that_scipy_finds_plausible(n_drawn, n_population):
+    totals = np.arange(n_population + 1)
+    law = stats.hypergeom(n_population, totals, n_drawn)
+    for found in (0, 1, n_drawn // 2, n_drawn):
+        plausible = totals[(law.sf(found - 1) > 0.05) & (law.cdf(found) > 0.05)] / n_population
+        assert share_interval(found, n_drawn, n_population) == (plausible[0], plausible[-1])
+
+
 def test_the_interval_of_hos_covers_when_most_classes_are_seen_once_or_never():
     rng = np.random.default_rng(0)
     truth = np.where(rng.random(1500) < 0.3, -1, rng.integers(30, size=1500))

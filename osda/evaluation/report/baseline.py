@@ -12,8 +12,6 @@ import pandas as pd
 from osda.contract import registry
 from osda.core.arrays import Array, chunks
 from osda.core.digests import text_digest
-from osda.core.linear import LinearHead
-from osda.core.scaling import Scaler
 from osda.evaluation.metrics import Evaluation
 from osda.evaluation.report.subject import Subject, pick, rows_by_code
 
@@ -51,6 +49,9 @@ class Baseline:
     @classmethod
     def of(cls, subject: Subject) -> "Baseline | None":
         """``None`` if the run is such a classifier itself, has no features, or has only one class or too many."""
+        from osda.core.linear import LinearHead
+        from osda.core.scaling import Scaler
+
         by_class = rows_by_code(subject.source_codes)
         if registry.name_of(subject.method) == "softmax" or not subject.has_features or len(by_class) < 2:
             return None

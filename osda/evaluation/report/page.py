@@ -1,16 +1,10 @@
-"""The page as a whole, and the scores that an evaluation adds to it."""
+"""The page as a whole."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from osda.core.errors import InputError
-from osda.evaluation.audit import Audit
-from osda.evaluation.metrics import TITLES, Evaluation
-from osda.evaluation.report import scores, scripts, wording
-from osda.evaluation.report.baseline import CUTS, Comparison
+from osda.evaluation.report import scripts
 from osda.evaluation.report.batches import Trend
 from osda.evaluation.report.commands import Commands
 from osda.evaluation.report.exhibits import Exhibits
@@ -20,9 +14,7 @@ from osda.evaluation.report.run_data import run_data
 from osda.evaluation.report.slider import Slider
 from osda.evaluation.report.spread import Spread
 from osda.evaluation.report.subject import Subject
-
-# Users' text is escaped, so these can occur nowhere else in the page.
-_SCORES_START, _SCORES_END = b"<!--scores-->", b"<!--/scores-->"
+from osda.evaluation.report.templating import fill
 
 
 def render(subject: Subject, summary: dict[str, Any]) -> bytes:
@@ -30,7 +22,7 @@ def render(subject: Subject, summary: dict[str, Any]) -> bytes:
     known_source = subject.source_codes[subject.source_codes >= 0]
     exhibits, commands, script = Exhibits.of(subject, groups, classes), Commands(subject.arguments), scripts.source()
     spread = Spread.of(subject.answers["unknown_score"].to_numpy(float), subject.method.threshold_)
-    return _render(
+    return fill(
         "report.html",
         summary=summary,
         class_names=subject.classes,
@@ -51,43 +43,3 @@ def render(subject: Subject, summary: dict[str, Any]) -> bytes:
         script=script,
         permit=scripts.permit(script),
     )
-
-
-def with_scores(page: bytes, summary: dict[str, Any], result: Evaluation, compared: Comparison | None) -> bytes:
-    """The page with these scores in the place of any earlier ones."""
-    before, start, rest = page.partition(_SCORES_START)
-    _, end, after = rest.partition(_SCORES_END)
-    if not end:
-        raise InputError("it is no longer the page that osda wrote.")
-    section = _render(
-        "scores.html",
-        summary=summary,
-        titles=TITLES,
-        result=result,
-        is_audit=isinstance(result, Audit),
-        compared=compared,
-        cuts=CUTS,
-        confusion=scores.Confusion.of(result),
-        curve_points=scores.curve_points,
-        operating_point=scores.operating_point,
-    )
-    return b"".join([before, start, section, end, after])
-
-
-def _render(template: str, **context: Any) -> bytes:
-    return _environment().get_template(template).render(context).encode(errors="backslashreplace")
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("osda.evaluation.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"n": "{:,.0f}".format, "at": "{:.2%}".format}
-    environment.filters |= {"share": wording.share, "short": wording.short, "points": wording.points}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment

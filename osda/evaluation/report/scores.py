@@ -7,11 +7,38 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from osda.core.arrays import Array
+from osda.core.errors import InputError
+from osda.evaluation.audit import Audit
 from osda.evaluation.curves import AcceptanceCurve
-from osda.evaluation.metrics import Evaluation
+from osda.evaluation.metrics import TITLES, Evaluation
+from osda.evaluation.report.baseline import CUTS, Comparison
 from osda.evaluation.report.pictures import Picture
+from osda.evaluation.report.templating import fill
 
 _MOST_TABLE_ROWS, _MOST_MISTAKES, _CURVE_POINTS, _MOST_PIXELS = 32, 8, 200, 1024
+# Users' text is escaped, so these can occur nowhere else in the page.
+_SCORES_START, _SCORES_END = b"<!--scores-->", b"<!--/scores-->"
+
+
+def with_scores(page: bytes, summary: dict[str, Any], result: Evaluation, compared: Comparison | None) -> bytes:
+    """The page with these scores in the place of any earlier ones."""
+    before, start, rest = page.partition(_SCORES_START)
+    _, end, after = rest.partition(_SCORES_END)
+    if not end:
+        raise InputError("it is no longer the page that osda wrote.")
+    section = fill(
+        "scores.html",
+        summary=summary,
+        titles=TITLES,
+        result=result,
+        is_audit=isinstance(result, Audit),
+        compared=compared,
+        cuts=CUTS,
+        confusion=Confusion.of(result),
+        curve_points=curve_points,
+        operating_point=operating_point,
+    )
+    return b"".join([before, start, section, end, after])
 
 
 @dataclass(frozen=True)

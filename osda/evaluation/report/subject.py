@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from osda.backbones.encoders import Encoded
-from osda.contract.estimator import OpenSetEstimator
 from osda.core.arrays import Array, sample_rows
 from osda.core.labels import match
 from osda.data.dataset import labels_of
-from osda.model.model import Model
+
+if TYPE_CHECKING:  # scoring a run needs none of these, nor the scikit-learn that they import
+    from osda.backbones.encoders import Encoded
+    from osda.contract.estimator import OpenSetEstimator
+    from osda.model.model import Model
 
 _MOST_GIVEN_CHARACTERS = 1_000_000
 
@@ -26,16 +28,16 @@ class Subject:
     those that ``osda.adapt`` was called with.
     """
 
-    model: Model
-    source: Encoded
-    target: Encoded
+    model: "Model"
+    source: "Encoded"
+    target: "Encoded"
     answers: pd.DataFrame
     review: pd.DataFrame
     labelled_ids: Sequence[str]
     arguments: Mapping[str, Any]
 
     @property
-    def method(self) -> OpenSetEstimator:
+    def method(self) -> "OpenSetEstimator":
         return self.model.method
 
     @property
@@ -94,7 +96,7 @@ class Subject:
     def has_features(self) -> bool:
         return not self.method.raw_input
 
-    def features(self, domain: Encoded, rows: Array) -> Array:
+    def features(self, domain: "Encoded", rows: Array) -> Array:
         """Dense rows, as the method took them. Half floats and bytes widen only to float32, which is quicker."""
         space, X = self.method.space_, domain.X[rows]
         return space.dense(space.check(X.astype(np.result_type(X.dtype, np.float32), copy=False)))
