@@ -50,7 +50,7 @@ class OSBP(NetworkEstimator):
     boundary: Share = 0.5
     reversal: NonNegative = 1.0
     hidden: Count = 128
-    dropout: Share = 0.3
+    dropout: Share = 0.4
 
     def _build(self, width: int, n_classes: int) -> nn.Module:
         return Classifier(width, self.hidden, self.hidden, n_classes + 1, dropout=self.dropout)

@@ -87,8 +87,8 @@ class STA(NetworkEstimator):
             separation = data.n_classes * functional.binary_cross_entropy_with_logits(binary(vectors), truth)
             return separation + functional.cross_entropy(self.head_(vectors), y) if from_scratch else separation
 
-        trained, frozen = ([binary, self.body_, self.head_], []) if from_scratch else ([binary], [self.body_])
-        trainer.run(steps, Update(loss, self._optimiser(*trained)), frozen=frozen, name="Separating")
+        trained, frozen = ([self.body_, self.head_], []) if from_scratch else ([], [self.body_])
+        trainer.run(steps, Update(loss, self._optimiser(binary, *trained)), frozen=frozen, name="Separating")
         vectors = trainer.outputs(self.body_, data.X_target)
         return vectors, trainer.outputs(binary, vectors).amax(dim=1).sigmoid().cpu().numpy()
 
