@@ -15,7 +15,7 @@ protocols:
     name: mnist-cnn-first-split
     random_splits: {count: 1, known: 6, unknown: 4}
     methods: [c2ae-absolute, breaking-ties, medoid-openmax, outlier-ensemble, cool, ii-loss, doc, class-discovery, mlosr,
-              fake-unknowns, open-gan, openmax, g-openmax, crosr]
+              fake-unknowns, open-gan, openmax, g-openmax, crosr, max-logit, energy, mahalanobis, knn, vim]
   - <<: *mnist
     name: mnist-cnn-with-unknowns
     random_splits: {count: 1, known: 6, source_unknown: 2, unknown: 2}
@@ -43,3 +43,8 @@ methods:
   - {method: openmax, settings: *quick-cnn}
   - {method: g-openmax, settings: *short}
   - {method: crosr, settings: *short}
+  - {method: max-logit, settings: *quick-cnn}
+  - {method: energy, settings: *quick-cnn}
+  - {method: mahalanobis, settings: *quick-cnn}
+  - {method: knn, settings: *quick-cnn}
+  - {method: vim, settings: *quick-cnn}
