@@ -215,3 +215,11 @@ def test_the_default_model_reads_other_languages():
             raise
         pytest.skip(str(error))
     assert (X[3:] @ X[:3].T).argmax(axis=1).tolist() == [0, 1, 2] * 3
+
+
+def test_a_named_topic_and_a_corrected_text_last_into_the_next_batch(embedded):
+    first, later = questions(TOPICS, start=30), questions(TOPICS, start=60)
+    given = pd.DataFrame({"id": [0, 50], "label": ["rate", "pin"]})
+    model = osda.adapt(osda.adapt(questions(["card", "rate"]), first, target_labels=given), later)
+    assert np.mean(model.predict(later)["label"][50:] == "pin") > 0.8
+    assert model.predict(first)["label"][0] == "rate"

@@ -142,7 +142,11 @@ class Clusters:
         in_batch = pd.Series(self.counts).groupby([kinds, self.batches]).transform("sum").to_numpy()
         least = np.where(self.batches == SOURCE, 1, _TELLING_ROWS)
         weights = 0.5**ages * self.counts / np.maximum(in_batch, least)
-        totals = np.clip(np.bincount(kinds, self.counts), _LEAST_DRAWS, _MOST_DRAWS) / np.bincount(kinds, weights)
+        totals = np.clip(np.bincount(kinds, self.counts), _LEAST_DRAWS, _MOST_DRAWS)
+        if len(old := np.unique(kinds[self.batches == SOURCE])):  # or a class that was named would seem a rare one
+            named = np.setdiff1d(kinds[~self.is_unknown], old)
+            totals[named] = np.maximum(totals[named], np.median(totals[old]))
+        totals /= np.bincount(kinds, weights)
         order = np.argsort(kinds, kind="stable")
         ends = np.round(np.cumsum((weights * totals[kinds])[order])).astype(int)
         places = np.repeat(order, np.diff(ends, prepend=0))

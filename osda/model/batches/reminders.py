@@ -7,6 +7,7 @@ such rows are given to it with that label.
 import numpy as np
 
 from osda.core.arrays import Array, sample_rows
+from osda.core.disclosure import FEWEST_SHARING
 from osda.core.labels import is_missing, match
 from osda.core.neighbours import nearest, squared_distances
 from osda.model.batches.clusters import Clusters
@@ -24,6 +25,7 @@ def reminders(earlier: Clusters, search: Search) -> Array:
         rows = np.union1d(rows, np.flatnonzero(~is_missing(search.labels)))
         _mark_unknowns(labels, earlier.take(earlier.is_unknown & earlier.is_taught), search, rows)
         _mark_outposts(labels, earlier, search, rows)
+        _mark_lone_classes(labels, earlier, search, rows)
     hinted, told = np.flatnonzero(~is_missing(labels)), np.flatnonzero(~is_missing(search.labels))
     if len(hinted) and len(told):
         labels[hinted[_are_contradicted(earlier, search, hinted, labels[hinted], told)]] = None
@@ -63,6 +65,19 @@ def _mark_outposts(labels: Array, clusters: Clusters, search: Search, rows: Arra
         if is_missing(search.labels[rows[places == outpost]]).all():
             members = np.flatnonzero(is_within & (places == outpost))
             labels[rows[members[np.argsort(distances[members])[:_PER_OUTPOST]]]] = clusters.labels[outpost]
+
+
+def _mark_lone_classes(labels: Array, clusters: Clusters, search: Search, rows: Array) -> None:
+    """A class that is known from a row or two is placed too roughly to be found, so its nearest rows are marked."""
+    kinds = clusters.kinds
+    is_lone = clusters.is_taught & ~clusters.is_unknown & (np.bincount(kinds, clusters.counts) < FEWEST_SHARING)[kinds]
+    if not is_lone.any():
+        return
+    (distances, places), reach = clusters.nearest(search.X[rows]), clusters.reach
+    for lone in np.flatnonzero(is_lone):
+        members = np.flatnonzero((places == lone) & (distances < reach))
+        if is_missing(search.labels[rows[places == lone]]).all():
+            labels[rows[members[np.argsort(distances[members])[:_PER_GROUP]]]] = clusters.labels[lone]
 
 
 def _outposts(clusters: Clusters) -> Array:
