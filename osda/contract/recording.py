@@ -1,20 +1,28 @@
-"""Records what NumPy code does to a batch of rows, as a torch module that does the same to a batch of any size."""
+"""Records what NumPy code does to a batch of rows, so that torch or ONNX can do the same to a batch of any size."""
 
-import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from functools import partialmethod
 from typing import Any, NoReturn
 
 import numpy as np
-import torch
 from numpy.lib.mixins import NDArrayOperatorsMixin
-from torch import Tensor, nn
 
+from osda.contract.compounds import COMPOUNDS
 from osda.contract.estimator import OpenSetEstimator
-from osda.contract.operations import OPERATIONS, TAKE_EDGES, TAKE_NUMBERS_AS_ARRAYS
 from osda.contract.third_party import recordable_class
 from osda.core.arrays import Array
+
+# The NumPy and SciPy functions that are steps by themselves. Each replay has them all, and those that `Rows` adds.
+PRIMITIVES = {
+    *("absolute", "add", "ceil", "cos", "divide", "exp", "expit", "floor", "log", "maximum", "minimum", "multiply"),
+    *("negative", "power", "sign", "sin", "sqrt", "subtract", "tanh", "where", "einsum", "matmul"),
+    *("equal", "greater", "greater_equal", "less", "less_equal", "logical_and", "logical_not", "logical_or"),
+    *("amax", "amin", "argmax", "argmin", "cumsum", "log_softmax", "mean", "prod", "smallest", "softmax", "sum"),
+    *("concatenate", "take_along_axis", "transpose", "zeros_like"),
+}
+# By NumPy's letter for a kind of number. The replay chooses the precision of real ones.
+DTYPES: dict[str, type] = {"b": np.bool_, "i": np.int64, "u": np.int64}
 
 
 class NotRecordableError(Exception):
@@ -30,48 +38,48 @@ class Slot:
 
 @dataclass(frozen=True)
 class Step:
+    """``kind`` and ``ndim`` are those of its result."""
+
     operation: str
     arguments: tuple[Any, ...]
     options: dict[str, Any]
+    kind: str
+    ndim: int
 
 
-class Recording(nn.Module):
-    """Replays the steps. Real numbers take the module's precision, which starts as float64."""
+@dataclass
+class Program:
+    steps: list[Step] = field(default_factory=list)
+    outputs: tuple[Slot, ...] = ()
 
-    def __init__(self, n_rows: int) -> None:
-        super().__init__()
-        self.n_rows = n_rows
-        self.steps: list[Step] = []
-        self.outputs: tuple[Slot, ...] = ()
-        self.n_constants = 0
-        self.register_buffer("precision", torch.zeros((), dtype=torch.float64))
-
-    def forward(self, rows: Tensor) -> tuple[Tensor, ...]:
-        real = self.get_buffer("precision").dtype
-        results = [rows.to(real)]
+    def replay(
+        self, rows: Any, constant: Callable[[int], Any], run: Callable[[Step, tuple[Any, ...]], Any]
+    ) -> tuple[Any, ...]:
+        """``constant`` gives a constant by its place, and ``run`` a step's result from its arguments."""
+        results = [rows]
 
         def value(item: Any) -> Any:
             if not isinstance(item, Slot):
                 return item
-            return results[item.number] if item.number >= 0 else self.get_buffer(f"constant{-item.number}")
+            return results[item.number] if item.number >= 0 else constant(-item.number - 1)
 
         for step in self.steps:
-            arguments = _mapped(value, step.arguments)
-            if step.operation == "astype":
-                results.append(arguments[0].to({"f": real, "b": torch.bool}.get(arguments[1], torch.long)))
-            else:
-                results.append((OPERATIONS | _STRUCTURAL)[step.operation](*arguments, **step.options))
+            results.append(run(step, _mapped(value, step.arguments)))
         return tuple(map(value, self.outputs))
+
+
+class Recording:
+    def __init__(self, n_rows: int) -> None:
+        self.n_rows, self.program = n_rows, Program()
+        self.constants: list[Array] = []
 
     def add(self, operation: str, example: Any, *arguments: Any, **options: Any) -> Any:
         """Record a step whose result, for the rows being recorded, is ``example``."""
-        self.steps.append(Step(operation, _mapped(self.slot, arguments), options))
-        slot = Slot(len(self.steps))
-        if isinstance(example, tuple | list):
-            return tuple(self.add("getitem", part, slot, place) for place, part in enumerate(example))
         if self.n_rows not in np.shape(example):
             raise NotRecordableError(f"{operation} over several rows")
-        return Rows(self, slot, example)
+        step = Step(operation, _mapped(self.slot, arguments), options, example.dtype.kind, example.ndim)
+        self.program.steps.append(step)
+        return Rows(self, Slot(len(self.program.steps)), example)
 
     def slot(self, item: Any) -> Any:
         if not isinstance(item, np.ndarray):
@@ -84,27 +92,28 @@ class Recording(nn.Module):
         return self.constant(item)
 
     def constant(self, item: Array) -> Slot:
-        self.n_constants += 1
-        values = np.array(item, dtype={"f": np.float64, "b": bool}.get(item.dtype.kind, np.int64), order="C")
-        self.register_buffer(f"constant{self.n_constants}", torch.from_numpy(values))
-        return Slot(-self.n_constants)
+        self.constants.append(np.asarray(item))
+        return Slot(-len(self.constants))
 
     def call(self, name: str, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         if name in ("isnan", "isinf", "isfinite"):  # the rows that reach a method are all finite
             return np.full(arguments[0].shape, name == "isfinite")
-        if name not in OPERATIONS:
+        if name in COMPOUNDS:
+            with np.errstate(all="ignore"):  # both branches of a choice are worked out
+                return COMPOUNDS[name](*arguments, **options)
+        if name not in PRIMITIVES:
             raise NotRecordableError(name)
         if name == "concatenate" and len(arguments[0]) == 1:
             return arguments[0][0]
         example = function(*_mapped(_example, arguments), **options)
-        if name in TAKE_EDGES:
-            return self.add(name, example, arguments[0], np.asarray(arguments[1]).tolist(), **options)
-        if isinstance(function, np.ufunc) or name in TAKE_NUMBERS_AS_ARRAYS:
+        if (
+            isinstance(function, np.ufunc) or name == "where"
+        ):  # to any other, a plain number is a setting, such as an axis
             arguments = tuple(item if isinstance(item, Rows | None) else np.asarray(item) for item in arguments)
         # torch makes float32 of an integer where NumPy makes float64, and ONNX mixes no types at all.
         first = name == "where"
         kinds = {item.dtype.kind for item in _leaves((*arguments[first:], example)) if hasattr(item, "dtype")}
-        if "f" in kinds and not name.startswith("take"):
+        if "f" in kinds and name != "take_along_axis":
             arguments = (*arguments[:first], *_mapped(_as_real, arguments[first:]))
         return self.add(name, example, *arguments, **options)
 
@@ -142,7 +151,7 @@ class Rows(NDArrayOperatorsMixin):
         self.become(self.recording.add("with_items", changed, self, index, values))
 
     def astype(self, dtype: Any, copy: bool = True) -> Any:
-        return self.recording.add("astype", self.example.astype(dtype), self, np.dtype(dtype).kind)
+        return self.recording.add("astype", self.example.astype(dtype), self)
 
     def reshape(self, *shape: Any) -> Any:
         example = self.example.reshape(*shape)
@@ -208,25 +217,10 @@ def indexable(value: Any) -> Any:
 
 
 def record(function: Callable[[Any], tuple[Any, ...]], example: Array) -> Recording:
-    """``function`` as a module. No other axis of its arrays should be as long as ``example``."""
+    """The steps of ``function``. No other axis of its arrays should be as long as ``example``."""
     recording = Recording(len(example))
-    recording.outputs = tuple(map(recording.slot, function(Rows(recording, Slot(0), example))))
+    recording.program.outputs = tuple(map(recording.slot, function(Rows(recording, Slot(0), example))))
     return recording
-
-
-def _with_items(x: Tensor, index: Any, values: Any) -> Tensor:
-    changed = x.clone()
-    changed[index] = values
-    return changed
-
-
-_STRUCTURAL: dict[str, Callable[..., Any]] = {
-    "getitem": operator.getitem,
-    "with_items": _with_items,
-    "reshape": torch.reshape,
-    "row_numbers": lambda rows, ndim: torch.arange(rows.shape[0], device=rows.device).reshape(-1, *[1] * (ndim - 1)),
-    "for_each_row": lambda rows, one: one.expand(rows.shape[0], *one.shape[1:]),
-}
 
 
 def _mapped(function: Callable[[Any], Any], item: Any) -> Any:

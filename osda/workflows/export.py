@@ -3,11 +3,11 @@
 import copy
 import math
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from os import PathLike
 from typing import Any
 
 import numpy as np
-import torch
 
 from osda.backbones.encoders import ImageEncoder
 from osda.backbones.row_encoders import unreduced
@@ -17,9 +17,7 @@ from osda.core.errors import InputError, warn
 from osda.core.storage.outputs import OutputFile
 from osda.data.images import ImageSet
 from osda.model.exporting.heads import TOLERANCE, made_up_rows
-from osda.model.exporting.inputs import RowSteps, image_backbone
-from osda.model.exporting.module import AdaptedNetwork
-from osda.model.exporting.onnx_graph import Deployed, require_onnx, run_onnx, to_onnx
+from osda.model.exporting.inputs import RowSteps, has_network, image_backbone
 from osda.model.model import Model, load
 
 _MOST_CHECKED = 64
@@ -56,33 +54,40 @@ def export(
     """
     output = OutputFile(out, [".onnx"], [model, check], force)
     output.check_file()
-    require_onnx()
+    if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
+        raise InputError("Exporting needs the onnx extra: pip install 'osda-toolkit[onnx]'")
+    from osda.model.exporting.onnx_graph import recorded_graph, run_onnx, to_bytes
+
     model = model if isinstance(model, Model) else load(model, backbone=backbone)
-    network = AdaptedNetwork.of(model.method, model.encoder, model.statistics)
-    image_reader = image_backbone(model.method, model.encoder)
-    deployed = Deployed(network, image_reader.preprocessing if image_reader else None)
-    inputs, images = _check_inputs(model, network, check)
-    metadata: dict[str, Any] = {"labels": network.labels, "method": registry.name_of(model.method)}
+    image_reader, steps = image_backbone(model.method, model.encoder), RowSteps.of(model.encoder)
+    if has_network(model.method, model.encoder):
+        from osda.model.exporting.module import AdaptedNetwork
+        from osda.model.exporting.onnx_network import Deployed, network_graph
+
+        network = AdaptedNetwork.of(model.method, model.encoder, model.statistics)
+        deployed = Deployed(network, image_reader.preprocessing if image_reader else None)
+        inputs, images = _check_inputs(model, network.input_shape, check)
+        graph = network_graph(deployed, inputs[:3])
+    else:
+        inputs, images = _check_inputs(model, steps.shape or (model.method.n_features_in_,), check)
+        graph = recorded_graph(model.method, steps, model.statistics, inputs.shape[1])
+    metadata: dict[str, Any] = {"labels": model.labels_.tolist(), "method": registry.name_of(model.method)}
     if image_reader:
         metadata["preprocessing"] = asdict(image_reader.preprocessing)
-    elif (
-        RowSteps.of(model.encoder).is_raw
-        and (columns := getattr(unreduced(model.encoder), "columns", None)) is not None
-    ):
+    elif steps.is_raw and (columns := getattr(unreduced(model.encoder), "columns", None)) is not None:
         metadata["columns"] = np.asarray(columns).tolist()
-    content = to_onnx(deployed, inputs[:3], metadata)
+    content = to_bytes(graph, metadata)
 
     # A lone item comes first, since a graph can work for one size of batch and not for another.
     batches = [inputs[:1], *(inputs[1:][chunk] for chunk in chunks(len(inputs) - 1, 16))]
     found = np.concatenate([probabilities for probabilities, _ in run_onnx(content, batches)])
     rows: Any
     if not image_reader:
-        rows = RowSteps.of(model.encoder).features(inputs)
+        rows = steps.features(inputs)
     elif model.method.raw_input:
         rows = images
-    else:  # in float32: on some devices predict embeds in 16 bits, whose rounding is no fault of the file
-        with torch.no_grad():
-            rows = torch.cat([network.features(deployed.prepare(torch.from_numpy(batch))) for batch in batches])
+    else:
+        rows = np.concatenate(list(map(deployed.embed, batches)))
     method = copy.copy(model.method)
     if method.__dict__.pop("given_labels_", None):
         warn(f"{out} has learned from your labels, but unlike `osda predict` it may overrule them on those very items.")
@@ -95,10 +100,12 @@ def export(
         )
     output.write(output.name, content)
     shape = " x ".join(map(str, inputs.shape[1:]))
-    return Exported(f"{shape} {deployed.input_name} ({inputs.dtype})", len(network.labels), len(inputs), difference)
+    return Exported(
+        f"{shape} {graph.graph.input[0].name} ({inputs.dtype})", len(model.labels_), len(inputs), difference
+    )
 
 
-def _check_inputs(model: Model, network: AdaptedNetwork, check: Any) -> tuple[Array, ImageSet | None]:
+def _check_inputs(model: Model, shape: tuple[int, ...], check: Any) -> tuple[Array, ImageSet | None]:
     """Made-up items and a sample of ``check`` as the file takes them and, if they are images, as the model does."""
     rng, given = np.random.default_rng(0), None if check is None else model.read(check)
     if given is not None:
@@ -108,5 +115,5 @@ def _check_inputs(model: Model, network: AdaptedNetwork, check: Any) -> tuple[Ar
         if given is not None:
             images += ImageEncoder(None).encode(given).X
         return model.onnx_inputs(images), images
-    rows = made_up_rows(math.prod(network.input_shape)).reshape(-1, *network.input_shape).astype(np.float32)
+    rows = made_up_rows(math.prod(shape)).reshape(-1, *shape).astype(np.float32)
     return rows if given is None else np.concatenate([rows, model.onnx_inputs(given)]), None

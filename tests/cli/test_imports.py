@@ -27,3 +27,4 @@ def test_the_commands_on_features(npz_files, task, tmp_path):
     assert heavy_imports("adapt", *npz_files, "--out", run) <= ESTIMATORS
     assert heavy_imports("predict", run, npz_files[1], "--out", tmp_path / "answers.csv") <= ESTIMATORS
     assert heavy_imports("evaluate", run, truth) == {"numpy", "pandas"}
+    assert heavy_imports("export", run, "--out", tmp_path / "model.onnx") <= ESTIMATORS | {"onnx"}

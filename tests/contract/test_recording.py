@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import scipy.special
 import torch
-from scipy.special import expit
+from scipy.special import expit, log_expit, logit
 from scipy.special import softmax as scipys_softmax
 
 import osda
-from osda.contract.recording import NotRecordableError, indexable, record
+from osda.contract import torch_replay
+from osda.contract.recording import PRIMITIVES, NotRecordableError, indexable, record
 from osda.core.neighbours import nearest, squared_distances
 from osda.core.special import log_softmax, logsumexp, softmax
-from osda.model.exporting.heads import head_of
+from osda.model.exporting import onnx_writer
+from osda.model.exporting.module import head_of
+from osda.model.exporting.onnx_graph import replayed
 
 ORIGINALS = [scipys_softmax]
 POINTS = np.random.default_rng(1).normal(size=(7, 4))
@@ -20,6 +23,14 @@ POINTS = np.random.default_rng(1).normal(size=(7, 4))
 def masked(X):
     values = X.copy()
     values[np.arange(len(X)), X.argmax(axis=1)] = -9.0
+    return values
+
+
+def partly_replaced(X):
+    values = np.zeros_like(X)
+    values[:, 1:] = X[:, :3]
+    values[X > 1] = 5.0
+    values[X[:, 0] < 0, 2] = -1.0
     return values
 
 
@@ -38,14 +49,28 @@ def masked(X):
         lambda X: np.minimum.reduceat(X.take([3, 0, 1], axis=1), [0, 2], axis=1) * np.split(X, [1], axis=1)[0],
         lambda X: np.subtract(*np.partition(X, 1, axis=1)[:, :2].T),
         masked,
+        partly_replaced,
+        lambda X: (
+            np.stack([X, X**2], axis=-1)[..., 1][:, None, [3, 0]] + X.reshape(len(X), 2, 2)[:, [0, 1], [1, 1]][:, None]
+        ),
+        lambda X: np.stack([X, -X], 1)[np.arange(len(X))[:, None], :, X.argsort(axis=1)[:, 1:]],
+        lambda X: np.column_stack([(X > 0).any(axis=1), (X != 0).all(axis=1), (X < 0).sum(axis=1), (X > 0).argmax(1)]),
+        lambda X: np.cumsum(np.hypot(X, 2), axis=1) * np.linalg.norm(X, axis=1, keepdims=True) - np.ones_like(X),
+        lambda X: np.einsum("ij,ij->i", np.tanh(X), np.floor(X)) + log_expit(X).max(axis=-1) + logit(expit(X[:, -1])),
     ],
 )
 def test_a_recording_gives_numpys_answer_for_any_number_of_rows(function):
     rng = np.random.default_rng(0)
     recording = record(lambda X: (function(X),), rng.normal(size=(13, 4)))
     for n_rows in (1, 40):
-        rows = rng.normal(size=(n_rows, 4))
-        np.testing.assert_allclose(recording(torch.tensor(rows))[0], function(rows), rtol=1e-9, atol=1e-12)
+        rows = rng.normal(size=(n_rows, 4)).astype(np.float32).astype(float)
+        in_torch = torch_replay.Replay(recording, np.float64)(torch.tensor(rows))[0].numpy()
+        for found in (in_torch, replayed(recording, np.float64, rows)[0]):
+            np.testing.assert_allclose(found, function(rows), rtol=1e-9, atol=1e-12, strict=True)
+
+
+def test_both_replays_have_every_operation():
+    assert PRIMITIVES <= torch_replay.OPERATIONS.keys() == onnx_writer.OPERATIONS.keys() - {"astype"}
 
 
 @pytest.mark.parametrize(
@@ -79,4 +104,4 @@ class Doubled(NearestMean):
 @pytest.mark.parametrize("kind", [NearestMean, Doubled])
 def test_a_method_that_calls_scipy_itself_is_recorded_and_no_module_is_patched(kind):
     method, rows = kind().fit(POINTS, np.arange(7) % 3), np.random.default_rng(0).normal(size=(20, 4))
-    np.testing.assert_allclose(head_of(method, rows)(torch.tensor(rows))[0], method.predict_proba(rows), atol=1e-5)
+    np.testing.assert_allclose(head_of(method)(torch.tensor(rows))[0], method.predict_proba(rows), atol=1e-5)

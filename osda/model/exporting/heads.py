@@ -1,25 +1,30 @@
-"""A fitted method as a torch module from features to probabilities and labels."""
+"""A fitted method as a recording, from features to probabilities and labels."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from osda.contract import registry
 from osda.contract.estimator import OpenSetEstimator
-from osda.contract.recording import NotRecordableError, indexable, record
+from osda.contract.recording import NotRecordableError, Recording, indexable, record
 from osda.core.arrays import Array
 from osda.core.errors import InputError
+from osda.model.batches.clusters import Clusters
+from osda.model.source_free.statistics import ClassStatistics
 
 TOLERANCE = 2e-3
 
 
-def head_of(method: OpenSetEstimator, rows: Array) -> nn.Module:
-    """A module that gives ``predict_proba``, and each label's place in ``labels_``. It is checked on ``rows``."""
-    if hasattr(method, "as_module"):
-        return _Likeliest(method.as_module())
+def recorded_head(
+    method: OpenSetEstimator,
+    statistics: ClassStatistics | Clusters | None,
+    replay: Callable[[Recording, type, Array], Sequence[Array]],
+) -> tuple[Recording, type]:
+    """The steps that give ``predict_proba`` and each label's place in ``labels_``, and the precision that they need.
 
+    ``replay`` runs a recording at a precision on some rows, to check it.
+    """
     projection = method.space_.projection
 
     def answers(X: Any) -> tuple[Any, Any, Any]:
@@ -27,21 +32,25 @@ def head_of(method: OpenSetEstimator, rows: Array) -> nn.Module:
         places = np.where(scores.unknown > method.threshold_, len(method.classes_), scores.known.argmax(axis=1))
         return scores.probabilities(method.threshold_, method.score_scale_), places, scores.unknown
 
+    rows = made_up_rows(method.n_features_in_)
+    if statistics is not None and statistics.space.reduction is None:
+        drawn = statistics.synthetic_source(np.random.default_rng(0))[0]
+        rows = np.concatenate([drawn[:: len(drawn) // 64 + 1], rows])
     rows = rows.astype(np.float32).astype(np.float64)
     probabilities, _, unknown = answers(rows)
-    fault = "its answers in torch differ from predict's"
+    fault = "its answers there differ from predict's"
     # Recording mistakes an axis as long as the batch for the batch, so a failure earns a second try with another size.
     for n_rows in (13, 11):
-        for precision in (torch.float32, torch.float64):
+        for precision in (np.float32, np.float64):
             try:
-                head = record(answers, rows[:n_rows]).to(precision)
-                replayed = [output.numpy() for output in head(torch.from_numpy(rows))]
+                head = record(answers, rows[:n_rows])
+                replayed = replay(head, precision, rows)
             except (NotRecordableError, TypeError, AttributeError, ValueError, IndexError, RuntimeError) as error:
                 fault = f"a step of it cannot be recorded ({str(error).splitlines()[0]})"
                 continue
             close = np.allclose(replayed[0], probabilities, rtol=0, atol=TOLERANCE / 4)
             if close and np.allclose(replayed[2], unknown, rtol=TOLERANCE, atol=TOLERANCE * method.score_scale_):
-                return head
+                return head, precision
     raise InputError(
         f"{registry.name_of(method) or type(method).__name__} has no form in torch or ONNX: {fault}. "
         f"Use `osda predict`, or a method that has one, such as {registry.DEFAULT_METHOD} or any network method."
@@ -52,15 +61,3 @@ def made_up_rows(n_features: int) -> Array:
     """Rows of every size and either sign, for a check that has no data."""
     rows = np.random.default_rng(0).normal(size=(24, n_features)) * np.geomspace(0.01, 100, 24)[:, None]
     return np.concatenate([rows, np.abs(rows)])
-
-
-class _Likeliest(nn.Module):
-    """For a network method, whose label is always its likeliest column."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        probabilities = self.network(inputs)
-        return probabilities, probabilities.argmax(dim=1)

@@ -13,8 +13,9 @@ from osda.backbones.module import OwnNetwork
 from osda.backbones.pipelines import AffineSteps
 from osda.backbones.row_encoders import OwnEncoder, ReducedEncoder
 from osda.contract.estimator import OpenSetEstimator
+from osda.contract.recording import Recording, record
 from osda.core.arrays import Array, dense
-from osda.core.errors import InputError
+from osda.core.errors import InputError, note
 from osda.core.scaling import Scaler
 from osda.data.dataset import Dataset
 
@@ -78,12 +79,36 @@ class RowSteps:
                 )
         return cls(_rows_from(encoder), is_raw=False)
 
+    def note_what_stays_outside(self) -> None:
+        if not self.is_raw:
+            note(
+                "Text, categories, counts and a pipeline's own steps stay outside: "
+                "`Model.onnx_inputs` makes the inputs."
+            )
+
     def features(self, inputs: Array) -> Array:
         """What the encoder itself makes of what ``read`` gives."""
         rows = inputs.reshape(len(inputs), -1)
         for mapping in self.maps:
             rows = mapping(rows, "cpu") if isinstance(mapping, OwnNetwork) else mapping(rows)
         return rows
+
+
+def has_network(method: OpenSetEstimator, encoder: Encoder) -> bool:
+    """Whether any part of what a graph would hold is written in torch."""
+    if method.raw_input or hasattr(method, "as_module") or image_backbone(method, encoder):
+        return True
+    return any(isinstance(mapping, OwnNetwork) for mapping in RowSteps.of(encoder).maps)
+
+
+def recorded_map(mapping: AffineSteps | Scaler) -> Recording:
+    def mapped(rows: Any) -> tuple[Any]:
+        if isinstance(mapping, Scaler):  # to a recording, isnan is never true
+            rows = np.where(rows != rows, mapping.fill, rows)
+        return (mapping(rows),)
+
+    sizes = np.shape(mapping.fill if isinstance(mapping, Scaler) else mapping.weights)
+    return record(mapped, np.ones((min({2, 3, 4} - set(sizes)), sizes[0]), np.float32))
 
 
 def _rows_from(encoder: Encoder) -> Callable[[Dataset], Any]:

@@ -2,21 +2,20 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from osda.backbones.encoders import Encoder, ImageEncoder
 from osda.backbones.module import OwnNetwork
-from osda.backbones.pipelines import AffineSteps
 from osda.backbones.pixels import PixelBackbone
 from osda.contract.estimator import OpenSetEstimator
-from osda.contract.recording import record
-from osda.core.errors import InputError, note
-from osda.core.scaling import Scaler
+from osda.contract.recording import Recording
+from osda.contract.torch_replay import Replay
+from osda.core.arrays import Array
+from osda.core.errors import InputError
 from osda.model.batches.clusters import Clusters
-from osda.model.exporting.heads import head_of, made_up_rows
-from osda.model.exporting.inputs import RowSteps, image_backbone
+from osda.model.exporting.heads import recorded_head
+from osda.model.exporting.inputs import RowSteps, image_backbone, recorded_map
 from osda.model.source_free.statistics import ClassStatistics
 
 
@@ -43,14 +42,10 @@ class AdaptedNetwork(nn.Module):
         if method.raw_input:
             if not (backbone := image_backbone(method, encoder)):
                 raise InputError("A method that reads words has no form in torch or ONNX. Use `osda predict`.")
-            features, shape, rows = nn.Identity(), backbone.preprocessing.shape, np.empty(0)
+            features, shape = nn.Identity(), backbone.preprocessing.shape
         else:
             features, shape = _features(encoder, method.n_features_in_)
-            rows = made_up_rows(method.n_features_in_)
-            if statistics is not None and statistics.space.reduction is None:
-                drawn = statistics.synthetic_source(np.random.default_rng(0))[0]
-                rows = np.concatenate([drawn[:: len(drawn) // 64 + 1], rows])
-        return cls(features, head_of(method, rows), method.labels_.tolist(), shape).eval()
+        return cls(features, head_of(method, statistics), method.labels_.tolist(), shape).eval()
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.decide(inputs)[0]
@@ -61,43 +56,46 @@ class AdaptedNetwork(nn.Module):
         return probabilities.to(inputs.dtype), places
 
 
+def head_of(method: OpenSetEstimator, statistics: ClassStatistics | Clusters | None = None) -> nn.Module:
+    """A module that gives ``predict_proba``, and each label's place in ``labels_``."""
+    if hasattr(method, "as_module"):
+        return _Likeliest(method.as_module())
+    return Replay(*recorded_head(method, statistics, _replayed))
+
+
+def _replayed(recording: Recording, real: type, rows: Array) -> list[Array]:
+    return [output.numpy() for output in Replay(recording, real)(torch.from_numpy(rows))]
+
+
 def _features(encoder: Encoder, n_features: int) -> tuple[nn.Module, tuple[int, ...]]:
     """The part of the encoder that torch can run, and the shape of an item as it takes it."""
     if isinstance(encoder, ImageEncoder) and (backbone := encoder.backbone):
         with torch.random.fork_rng(devices=[]):
             network = nn.Identity() if isinstance(backbone, PixelBackbone) else backbone.network()
         return nn.Sequential(network, nn.Flatten()), backbone.preprocessing.shape
-    steps, layers = RowSteps.of(encoder), nn.Sequential()
-    if not steps.is_raw:
-        note("Text, categories, counts and a pipeline's own steps stay outside: `Model.onnx_inputs` makes the inputs.")
-    for mapping in steps.maps:
-        if isinstance(mapping, OwnNetwork):
-            layers.append(mapping.network())
-        else:
-            layers.append(_Affine(mapping) if isinstance(mapping, AffineSteps) else _Scaling(mapping))
-    return layers, steps.shape or (n_features,)
+    steps = RowSteps.of(encoder)
+    steps.note_what_stays_outside()
+    layers = (each.network() if isinstance(each, OwnNetwork) else _Map(recorded_map(each)) for each in steps.maps)
+    return nn.Sequential(*layers), steps.shape or (n_features,)
 
 
-class _Affine(nn.Module):
-    def __init__(self, steps: AffineSteps) -> None:
+class _Map(nn.Module):
+    def __init__(self, recording: Recording) -> None:
         super().__init__()
-        self.weights, self.offset = _buffer(steps.weights), _buffer(steps.offset)
+        self.replay = Replay(recording)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return (rows @ self.weights if self.weights.ndim == 2 else rows * self.weights) + self.offset
+        mapped: Tensor = self.replay(rows)[0]
+        return mapped
 
 
-class _Scaling(nn.Module):
-    def __init__(self, scaling: Scaler) -> None:
+class _Likeliest(nn.Module):
+    """For a network method, whose label is always its likeliest column."""
+
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        assert scaling.fill is not None
-        self.fill, example = _buffer(scaling.fill), np.tile(scaling.fill, (3 if len(scaling.fill) == 2 else 2, 1))
-        self.rescale = record(lambda rows: (scaling(rows),), example).float()
+        self.network = network
 
-    def forward(self, rows: Tensor) -> Tensor:
-        rescaled: Tensor = self.rescale(torch.where(rows.isnan(), self.fill, rows))[0]
-        return rescaled
-
-
-def _buffer(values: Any) -> Tensor:
-    return nn.Buffer(torch.tensor(values, dtype=torch.float32))
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities = self.network(inputs)
+        return probabilities, probabilities.argmax(dim=1)

@@ -1,66 +1,53 @@
-"""A torch module as the bytes of an ONNX file, and those bytes run by onnxruntime."""
+"""A model with no network as an ONNX graph, any graph as the bytes of a file, and those bytes run by onnxruntime."""
 
 import json
-import logging
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+import onnxruntime
+from joblib import cpu_count
+from onnx import ModelProto
 
-from osda.backbones.inference import normalise
-from osda.backbones.preprocessing import Preprocessing
+from osda.backbones.module import OwnNetwork
+from osda.contract.estimator import OpenSetEstimator
+from osda.contract.recording import Recording
 from osda.core.arrays import Array
 from osda.core.errors import InputError
 from osda.core.version import __version__
-from osda.model.exporting.module import AdaptedNetwork
+from osda.model.batches.clusters import Clusters
+from osda.model.exporting.heads import recorded_head
+from osda.model.exporting.inputs import RowSteps, recorded_map
+from osda.model.exporting.onnx_writer import Graph
+from osda.model.source_free.statistics import ClassStatistics
 
-OUTPUTS = ["probabilities", "label"]
-
-
-class Deployed(nn.Module):
-    """Takes bytes of shape (n, size, size, channels) if there is ``preprocessing``, and features otherwise."""
-
-    def __init__(self, network: AdaptedNetwork, preprocessing: Preprocessing | None) -> None:
-        super().__init__()
-        self.network, self.preprocessing = network, preprocessing
-        self.input_name = "pixels" if preprocessing else "features"
-
-    def prepare(self, inputs: Tensor) -> Tensor:
-        return normalise(inputs.float(), self.preprocessing).contiguous() if self.preprocessing else inputs
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return self.network.decide(self.prepare(inputs))
+FEATURES, OUTPUTS = "features", ["probabilities", "label"]
 
 
-def require_onnx() -> None:
-    if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
-        raise InputError("Exporting needs the onnx extra: pip install 'osda-toolkit[onnx]'")
+def recorded_graph(
+    method: OpenSetEstimator, steps: RowSteps, statistics: ClassStatistics | Clusters | None, n_columns: int
+) -> ModelProto:
+    steps.note_what_stays_outside()
+    head, real = recorded_head(method, statistics, replayed)
+    graph = Graph(FEATURES, n_columns)
+    rows = graph.input
+    for mapping in steps.maps:
+        assert not isinstance(mapping, OwnNetwork)
+        (rows,) = graph.replay(recorded_map(mapping), rows)
+    probabilities, places, _ = graph.replay(head, rows, real)
+    graph.output(OUTPUTS[0], graph.cast(probabilities, np.float32), ["batch", len(method.labels_)])
+    graph.output(OUTPUTS[1], places, ["batch"])
+    return graph.model()
 
 
-def to_onnx(module: Deployed, example: Array, metadata: dict[str, Any]) -> bytes:
-    try:
-        with _quiet():
-            program = torch.onnx.export(
-                module.eval(),
-                (torch.from_numpy(example),),
-                input_names=[module.input_name],
-                output_names=OUTPUTS,
-                dynamic_shapes=({0: torch.export.Dim("batch", max=2**20)},),
-                dynamo=True,
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        reason = str(error.__cause__ or error).strip().splitlines()[0]
-        raise InputError(f"torch cannot write this network as ONNX ({reason}). Use `osda predict`.") from error
-    assert program is not None
-    graph = program.model_proto
-    # The exporter's notes hold the paths and the lines of code of this machine.
-    for part in (graph.graph, *graph.graph.node):
-        del part.metadata_props[:]
+def replayed(recording: Recording, real: type, rows: Array) -> list[Array]:
+    """The recording's outputs for ``rows``, by onnxruntime."""
+    graph = Graph(FEATURES, rows.shape[1])
+    for number, value in enumerate(graph.replay(recording, graph.input, real)):
+        graph.output(f"output{number}", value)
+    return run_onnx(graph.model().SerializeToString(), [rows.astype(np.float32)])[0]
+
+
+def to_bytes(graph: ModelProto, metadata: dict[str, Any]) -> bytes:
     graph.producer_name, graph.producer_version = "osda", __version__
     for key, value in metadata.items():
         graph.metadata_props.add(key=key, value=json.dumps(value))
@@ -70,25 +57,10 @@ def to_onnx(module: Deployed, example: Array, metadata: dict[str, Any]) -> bytes
 
 def run_onnx(content: bytes, batches: list[Array]) -> list[list[Array]]:
     """The outputs for each batch."""
-    import onnxruntime
-
     options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.intra_op_num_threads = 4, torch.get_num_threads()
+    options.log_severity_level, options.intra_op_num_threads = 4, cpu_count()
     try:
         session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        return [session.run(OUTPUTS, {session.get_inputs()[0].name: batch}) for batch in batches]
+        return [session.run(None, {session.get_inputs()[0].name: batch}) for batch in batches]
     except Exception as error:  # onnxruntime's errors share no base class
         raise InputError(f"onnxruntime cannot run this model ({error}). Use `osda predict`.") from error
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter remarks on its own internals, which no user can act on."""
-    logger = logging.getLogger("torch.onnx")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logger.setLevel(level)

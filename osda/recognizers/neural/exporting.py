@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from osda.contract.recording import indexable, record
+from osda.contract.torch_replay import Replay
 from osda.core.arrays import Array
 from osda.core.errors import InputError
 from osda.recognizers.neural.network import NeuralRecognizer
@@ -43,7 +44,7 @@ class NetworkWithRule(nn.Module):
             return (scores.probabilities(rule.threshold_, rule.score_scale_),)
 
         example = np.random.default_rng(0).random((_RECORDED_ROWS, split + features.shape[1]))
-        module.rule = record(probabilities, example).float().eval()
+        module.rule = Replay(record(probabilities, example)).eval()
         return module
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import onnx
 import onnxruntime
 import pandas as pd
 import pytest
@@ -9,10 +10,12 @@ import torch
 from scipy.stats import norm
 
 import osda
-from osda.workflows import export
+from osda.model.exporting import onnx_graph
+from osda.model.exporting.inputs import RowSteps
 
 
 def run_onnx(path, inputs):
+    onnx.checker.check_model(path, full_check=True)
     session = onnxruntime.InferenceSession(path)
     probabilities, places = session.run(None, {session.get_inputs()[0].name: inputs})
     return probabilities, np.array(json.loads(session.get_modelmeta().custom_metadata_map["labels"]))[places]
@@ -37,13 +40,18 @@ def test_from_pixels_to_probabilities(run_osda, image_folders, tmp_path, monkeyp
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
 
 
-@pytest.mark.parametrize(("method", "settings"), [("softmax", {}), ("osbp", {"steps": 100, "hidden": 32})])
+@pytest.mark.parametrize(
+    ("method", "settings"), [("graph-anchors", {}), ("softmax", {}), ("osbp", {"steps": 100, "hidden": 32})]
+)
 def test_from_features_to_probabilities(method, settings, task, tmp_path):
     source, target = (pd.DataFrame(rows * np.geomspace(1, 1e4, 16)).add_prefix("x") for rows in (task.X, task.X_target))
     model = osda.adapt((source, task.y), target, method=method, settings=settings)
     osda.export(model, tmp_path / "model.onnx")
     assert model.encoder.describe()["rescaled"] and np.allclose(model.onnx_inputs(target.iloc[:, ::-1]), target)
     assert_as_predict(tmp_path / "model.onnx", model, target)
+    target.iloc[::3, 2] = np.nan
+    with pytest.warns(osda.OsdaWarning, match="get the median"):
+        assert_as_predict(tmp_path / "model.onnx", model, target)
 
 
 @pytest.mark.parametrize("units", [1e-3, np.geomspace(1, 1e6, 16)], ids=["small", "mixed"])
@@ -53,9 +61,26 @@ def test_the_default_method_as_a_module_whatever_the_units(units, task):
     np.testing.assert_allclose(probabilities, model.predict_proba(task.X_target * units), atol=1e-3)
 
 
+@pytest.mark.parametrize("name", [name for name in osda.methods() if not hasattr(osda.create(name), "as_module")])
+def test_every_method_without_a_network_is_traced_or_refused(name, tmp_path):
+    task, settings = osda.testing.make_task(), dict(osda.create(name).quick_settings)
+    model = osda.adapt(
+        (task.X, task.y), task.X_target, method=name, settings=settings, source_unknown=task.source_unknown
+    )
+    if name in ("gpd", "srosr", "wisard"):
+        with pytest.raises(osda.InputError, match="has no form in torch or ONNX"):
+            osda.export(model, tmp_path / "model.onnx")
+        return
+    osda.export(model, tmp_path / "model.onnx")
+    rows, expected = model.onnx_inputs(task.X_target), model.predict_proba(task.X_target)
+    np.testing.assert_allclose(run_onnx(tmp_path / "model.onnx", rows)[0], expected, atol=2e-3)
+    np.testing.assert_allclose(model.as_module()(torch.tensor(rows)), expected, atol=2e-3)
+
+
 def test_a_file_that_differs_from_predict_is_not_written(task, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "to_onnx", lambda *arguments: b"")
-    monkeypatch.setattr(export, "run_onnx", lambda _, batches: [[np.full((len(b), 5), 0.2), None] for b in batches])
+    other = osda.train((-task.X, task.y))
+    graph = onnx_graph.recorded_graph(other.method, RowSteps.of(other.encoder), None, task.X.shape[1])
+    monkeypatch.setattr(onnx_graph, "recorded_graph", lambda *arguments: graph)
     with pytest.raises(osda.InputError, match="differ from the model's"):
         osda.export(osda.train((task.X, task.y)), tmp_path / "model.onnx")
     assert not (tmp_path / "model.onnx").exists()
