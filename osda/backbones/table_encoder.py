@@ -134,6 +134,7 @@ class TableEncoder(Encoder):
             codes, keys = to_categories(dataset.items[column])
             places = pd.Index(categories).get_indexer(keys)[codes]
             X[places >= 0, start + places[places >= 0]] = self.category_weight
+            _note_new_category(dataset, column, keys, codes[places < 0])
             empty &= np.array([not key for key in keys])[codes]
             start += len(categories)
         return X, empty
@@ -147,6 +148,16 @@ class TableEncoder(Encoder):
         blocks = self._tabular(sample)[0], self.backbone.embed(texts, device, source.name)
         first, second = (_weight(block, codes) for block in blocks)
         return replace(self, balance=(first, second))
+
+
+def _note_new_category(dataset: Dataset, column: str, keys: list[str], unmatched: Array) -> None:
+    """One that is common in a later batch sets its rows apart, and can make a group of unknowns of them."""
+    counts = np.bincount(unmatched[unmatched >= 0], minlength=len(keys)) * np.array(list(map(bool, keys)))
+    if counts.max(initial=0) >= max(len(dataset) / 10, 10):
+        note(
+            f"{dataset.name}: {counts.max():,} rows have {listing([keys[counts.argmax()]])} under {column!r}, which is "
+            "none of the source's categories. That alone can make them unknown."
+        )
 
 
 def _respelt(dataset: Dataset, columns: list[str]) -> Dataset:

@@ -63,4 +63,7 @@ def _print_summary(out: Path) -> None:
     interval = summary["unknown_share_interval"]
     bounds = f" ({percent(interval[0])}% to {percent(interval[1])}%)" if interval else ""
     print(f"\nAbout {percent(summary['unknown_share'])}% of the target is new{bounds}.")
+    marked = summary["counts"][str(summary["unknown_label"])] / sum(summary["counts"].values())
+    if interval and marked > interval[1] + 0.01:
+        print(f"More than that is marked unknown ({percent(marked)}%). A higher --threshold marks fewer.")
     print(f"Wrote {', '.join(summary['files'])} in {out}")

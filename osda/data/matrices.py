@@ -87,6 +87,6 @@ def as_table(dataset: Dataset, wanted: Sequence[str]) -> Dataset:
 
 def lacking_columns(dataset: Dataset, columns: list[str]) -> InputError:
     return InputError(
-        f"{dataset.name} lacks the model's columns {listing(columns)}. To use the columns that it shares "
-        "with the source, run `osda adapt SOURCE TARGET`."
+        f"{dataset.name} lacks the model's columns {listing(columns)}. Add them or, to use only the columns that it "
+        "shares with the source, start again from the source's data: `osda adapt SOURCE TARGET`."
     )

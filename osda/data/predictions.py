@@ -46,6 +46,12 @@ def rounded(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: _rounded(table[name].to_numpy(float)) for name in _SCORES if name in table})
 
 
+def labels_at(table: pd.DataFrame, ids: Array) -> Array:
+    """The answer for each of ``ids``, or NaN."""
+    labels: Array = table.drop_duplicates("id").set_index("id")["label"].reindex(ids).to_numpy(object)
+    return labels
+
+
 def id_column_of(names: Iterable[str]) -> str | None:
     """Of a joined table. With none, its rows are numbered."""
     names = list(names)

@@ -80,6 +80,12 @@ def as_review(truth: Dataset, read_again: Callable[[ReadOptions], Dataset]) -> D
     return replace(truth, ids=ids, labels=labels)
 
 
+def shown_answers(truth: Dataset) -> Array | None:
+    """The answers of the run that wrote a review, or ``None`` if ``truth`` is no review or has lost that column."""
+    column = review_reasons(truth) is not None and locate(["predicted"], truth.items)[0]
+    return to_text(truth.items[column]) if column else None
+
+
 def review_reasons(truth: Dataset) -> Array | None:
     """Why each row is in a review, in lower case, or ``None`` if ``truth`` is no review."""
     if truth.kind != "table" or not (column := locate(["reason"], truth.items)[0]):

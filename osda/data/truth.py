@@ -11,7 +11,7 @@ import pandas as pd
 
 from osda.core.arrays import Array
 from osda.core.errors import InputError, listing, note, warn
-from osda.core.labels import is_missing, merge_spellings
+from osda.core.labels import is_missing, label_key, merge_spellings
 from osda.core.typed_names import TypedNames
 from osda.data.cells import to_text
 from osda.data.class_numbers import in_source_terms
@@ -37,12 +37,18 @@ def has_ids(truth: Dataset) -> bool:
     return truth.options.id_column is not None or not np.array_equal(truth.ids, row_numbers(len(truth)))
 
 
-def target_labels_for(ids: Array, given: Any, options: ReadOptions, classes: Any, unknown_label: Any) -> Array:
-    """``y_target`` from one labelled input or a list of files or data frames, masked where there is no label."""
+def read_target_labels(given: Any, n_items: int, options: ReadOptions) -> list[Dataset]:
+    """One labelled input, or a list of files or data frames."""
     # Any other list holds a label for each item.
-    are_several = isinstance(given, list) and (len(given) != len(ids) or all(map(_is_file_or_frame, given)))
+    are_several = isinstance(given, list) and (len(given) != n_items or all(map(_is_file_or_frame, given)))
     are_several = are_several and all(isinstance(each, str) or _is_file_or_frame(each) for each in given)
-    truths = [read_truth(each, options) for each in (given if are_several else [given])]
+    return [read_truth(each, options) for each in (given if are_several else [given])]
+
+
+def target_labels_for(
+    ids: Array, truths: list[Dataset], options: ReadOptions, classes: Any, unknown_label: Any
+) -> Array:
+    """``y_target``, masked where there is no label."""
     unknown_label = "unknown" if unknown_label is None else unknown_label
     labels, origins = np.full((2, len(ids)), None, dtype=object)
     for truth in truths:
@@ -56,6 +62,9 @@ def target_labels_for(ids: Array, given: Any, options: ReadOptions, classes: Any
                 "Keep one label for each."
             )
         labels[rows], origins[rows] = own[rows], truth.name
+    if all(isinstance(name, str) for name in classes):  # beside the folders "0" to "5", a new 6 is a name too
+        rows = np.flatnonzero(~is_missing(labels))
+        labels[rows] = [label if isinstance(label, str | bool) else label_key(label) for label in labels[rows]]
     TypedNames.of(labels, classes, unknown_label).refuse_slips(" and ".join(truth.name for truth in truths), ids)
     return np.ma.masked_array(labels, is_missing(labels))
 

@@ -12,13 +12,15 @@ from osda.contract.estimator import OpenSetEstimator
 from osda.contract.registry import DEFAULT_METHOD
 from osda.core.arrays import Array
 from osda.core.errors import InputError, collecting_warnings, listing, warn
+from osda.core.labels import is_missing
 from osda.core.processes import check_for_all, is_main_process
 from osda.core.storage.run_folder import check_run_folder, run_outputs
 from osda.data.dataset import ReadOptions, labels_of
 from osda.data.predictions import predictions_table
-from osda.data.truth import target_labels_for
+from osda.data.truth import read_target_labels, target_labels_for
 from osda.model.delivery import Delivery
 from osda.model.model import Model, model_file
+from osda.workflows.earlier_reviews import check_review
 from osda.workflows.rounds import fit_round
 from osda.workflows.run import Run
 from osda.workflows.setup import Setup
@@ -89,8 +91,8 @@ def adapt(
         Replace files in ``out`` even if osda did not write them, or they have changed since.
     """
     arguments, outputs = dict(locals()), None
+    model_given = model_file(source[0] if isinstance(source, list) and source else source)
     if out is not None:
-        model_given = model_file(source[0] if isinstance(source, list) and source else source)
         outputs = run_outputs(Path(out), [source, model_given, target, target_labels, checkpoint, classes], force)
         check_for_all(lambda: check_run_folder(outputs))
     elif join:
@@ -104,7 +106,7 @@ def adapt(
         options = ReadOptions(label_column, id_column, text_column, layer)
         domains = read_domains(source, target, setup, options, known, classes)
         delivery.prepare(domains.items, outputs.folder if outputs else None)
-        fitted = fit_round(domains, setup, _given_labels(target_labels, domains, setup))
+        fitted = fit_round(domains, setup, _given_labels(target_labels, domains, setup, model_given))
 
     model, ids, target_rows = fitted.model, domains.items.ids, domains.target
     if (outputs or sort_into) and is_main_process():
@@ -119,13 +121,19 @@ def adapt(
     return model
 
 
-def _given_labels(target_labels: Any, domains: Domains, setup: Setup) -> Array:
+def _given_labels(target_labels: Any, domains: Domains, setup: Setup, model_given: Any) -> Array:
     """A label, or ``None``, for each of the rows of ``domains.target``."""
     if target_labels is None or (isinstance(target_labels, list) and not target_labels):
         return np.full(len(domains.target.positions), None)
     ids, names = domains.items.ids, dict.fromkeys(labels_of(domains.source.dataset).tolist())
     names |= dict.fromkeys(domains.past.classes.tolist() if domains.past else ())
-    labels = target_labels_for(ids, target_labels, domains.options, names, setup.method.unknown_label)
+    truths = read_target_labels(target_labels, len(ids), domains.options)
+    labels = target_labels_for(ids, truths, domains.options, names, setup.method.unknown_label)
+    is_unlabelled = np.ma.getmaskarray(labels).copy()
+    if domains.past:
+        is_unlabelled[domains.target.positions] &= is_missing(domains.past.given)
+    for truth in truths:
+        check_review(truth, model_given, domains.items, ids[is_unlabelled])
     if len(lost := np.setdiff1d(np.flatnonzero(~np.ma.getmaskarray(labels)), domains.target.positions)):
         warn(f"The labels of {listing(ids[lost])} are not used, since those items cannot be read.")
     return np.where(np.ma.getmaskarray(labels), np.array(None), np.ma.getdata(labels))[domains.target.positions]

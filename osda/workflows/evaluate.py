@@ -17,11 +17,10 @@ from osda.core.labels import is_missing, match
 from osda.core.storage import run_folder
 from osda.core.storage.outputs import OutputFile, Outputs
 from osda.core.typed_names import TypedNames
-from osda.data.cells import to_text
 from osda.data.columns import locate
 from osda.data.dataset import Dataset, ReadOptions, labels_of
-from osda.data.predictions import read_predictions
-from osda.data.review import AUDIT, has_own_id, review_reasons
+from osda.data.predictions import labels_at, read_predictions
+from osda.data.review import AUDIT, has_own_id, review_reasons, shown_answers
 from osda.data.truth import has_ids, labels_for, read_truth
 from osda.evaluation.audit import Audit
 from osda.evaluation.metrics import Evaluation, evaluate
@@ -166,14 +165,12 @@ def _check_untaught(audited: pd.DataFrame, review: Dataset, file: Path, summary:
 
 def _check_same_target(predictions: pd.DataFrame, review: Dataset, file: Path, known: Sequence[Any]) -> None:
     """A filled review outlives its run, and the ids of two targets may be the same row numbers."""
-    if column := locate(["predicted"], review.items)[0]:
-        now = predictions.drop_duplicates("id").set_index("id")["label"].reindex(review.ids).to_numpy(object)
-        then = to_text(review.items[column])
-        if agree_by_chance_alone(then, now, known):
-            raise InputError(
-                f"{review.name} seems to be of another target: its column {column!r} has nothing to do with {file}. "
-                "Fill in this run's review or, if the items are the same, delete that column."
-            )
+    shown = shown_answers(review)
+    if shown is not None and agree_by_chance_alone(shown, labels_at(predictions, review.ids), known):
+        raise InputError(
+            f"{review.name} seems to be of another target: its column 'predicted' has nothing to do with {file}. "
+            "Fill in this run's review or, if the items are the same, delete that column."
+        )
 
 
 def _score_baseline(

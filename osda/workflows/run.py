@@ -69,7 +69,7 @@ class Run:
         summary = self.summary()
         with alone(), collecting_warnings() as warnings:
             review = review_bytes(self.review)
-            report_files = self._report_files(summary) if report else {}
+            report_files = self._report_files(summary, run_folder.next_review_name(outputs)) if report else {}
         with run_folder.writing_run(outputs, summary | {"warnings": [*self.warnings, *warnings]}) as draft:
             with replacing(draft / run_folder.PREDICTIONS) as file:
                 write_predictions(self.predictions, file)
@@ -80,7 +80,7 @@ class Run:
                 write_file(draft / name, content)
             delivery.add_to_run(draft, self.predictions)
 
-    def _report_files(self, summary: dict[str, Any]) -> dict[str, bytes]:
+    def _report_files(self, summary: dict[str, Any], review_name: str) -> dict[str, bytes]:
         from osda.evaluation.report.baseline import Baseline
         from osda.evaluation.report.page import render
         from osda.evaluation.report.subject import Subject
@@ -89,7 +89,7 @@ class Run:
         subject = Subject(self.model, self.source, self.target, answers, self.review, self.labelled_ids, self.arguments)
         files = {}
         try:
-            files[run_folder.REPORT] = render(subject, summary)
+            files[run_folder.REPORT] = render(subject, summary, review_name)
             if baseline := Baseline.of(subject):
                 files[run_folder.BASELINE] = baseline.to_bytes()
         except Exception as error:  # it calls a method that may be the user's own, and hours of training are at stake

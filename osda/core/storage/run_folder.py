@@ -86,6 +86,11 @@ def review_name(summary: dict[str, Any]) -> str | None:
     return next((name for name in summary["files"] if re.fullmatch(r"review(-\d+)?\.csv", name)), None)
 
 
+def next_review_name(outputs: Outputs) -> str:
+    """The file that a run into this folder will write its review to."""
+    return next(filter(outputs.is_free, chain([REVIEW], (f"review-{number}.csv" for number in count(2)))))
+
+
 def holds_run(folder: Path) -> bool:
     return _summary_in(folder) is not None
 
@@ -125,7 +130,7 @@ def _lock(folder: Path) -> BaseFileLock:
 
 def _spare_filled_reviews(outputs: Outputs, draft: Path) -> None:
     """A filled review is the user's work. It stays where it is, even under ``force``, and the new one is numbered."""
-    name = next(filter(outputs.is_free, chain([REVIEW], (f"review-{number}.csv" for number in count(2)))))
+    name = next_review_name(outputs)
     if name != REVIEW and (draft / REVIEW).exists():
         (draft / REVIEW).rename(draft / name)
         note(f"{outputs.folder / REVIEW} is left as it is. This run's rows to label are in {name}.")

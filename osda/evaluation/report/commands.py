@@ -40,10 +40,6 @@ class Commands:
         return Path(self.arguments.get("out", "run"))
 
     @property
-    def review_file(self) -> str:
-        return str(self.folder / run_folder.REVIEW)
-
-    @property
     def given_files(self) -> list[Any]:
         given = self.arguments.get("target_labels")
         files = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]

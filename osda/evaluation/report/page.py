@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from osda.core.storage.run_folder import REVIEW
 from osda.evaluation.report import scripts
 from osda.evaluation.report.batches import Trend
 from osda.evaluation.report.commands import Commands
@@ -17,7 +18,7 @@ from osda.evaluation.report.subject import Subject
 from osda.evaluation.report.templating import fill
 
 
-def render(subject: Subject, summary: dict[str, Any]) -> bytes:
+def render(subject: Subject, summary: dict[str, Any], review_name: str = REVIEW) -> bytes:
     groups, classes = unknown_piles(subject), class_piles(subject)
     known_source = subject.source_codes[subject.source_codes >= 0]
     exhibits, commands, script = Exhibits.of(subject, groups, classes), Commands(subject.arguments), scripts.source()
@@ -39,6 +40,8 @@ def render(subject: Subject, summary: dict[str, Any]) -> bytes:
         spread=spread,
         trend=Trend.of(summary),
         commands=commands,
+        review_name=review_name,
+        review_file=str(commands.folder / review_name),
         data=run_data(subject, exhibits, groups, Slider.of(subject, spread), commands),
         script=script,
         permit=scripts.permit(script),

@@ -60,3 +60,16 @@ def test_without_scripts_the_commands_use_review_csv_and_the_earlier_labels(pump
     for line in filter(None, map(text, section(read_report(Path("run")), "next").iter("pre"))):
         assert run_osda(*shlex.split(line)[1:]).code == 0
     assert len(osda.core.storage.run_folder.read_summary(Path("run-round2"))["target"]["labelled_ids"]) == 85
+
+
+def test_without_scripts_the_page_names_the_review_that_this_run_wrote(pumps):
+    truth = pumps()
+    osda.adapt("source.csv", "target.csv", label_column="state", out="run", report=False)
+    review = pd.read_csv("run/review.csv")
+    review.assign(label=truth[review["id"]].to_numpy()).to_csv("run/review.csv", index=False)
+    osda.adapt("source.csv", "target.csv", label_column="state", target_labels="run/review.csv", out="run")
+    page = read_report(Path("run"))
+    evaluate, adapt = filter(None, map(text, section(page, "next").iter("pre")))
+    assert evaluate == "osda evaluate run run/review-2.csv"
+    assert "--target-labels run/review.csv --target-labels run/review-2.csv" in adapt
+    assert "rows of review-2.csv" in text(section(page, "audit"))
