@@ -17,7 +17,8 @@ def demo(
     print("Source: printed digits 0-5. Target: handwritten digits 0-9, unlabelled.\n")
     rows = [(title, percent(s.hos), percent(s.os_star), percent(s.unk)) for title, s in scores.items()]
     print_table([("", "HOS", "known", "unknown"), *rows])
-    print(f"\nOpen {out / 'run' / 'report.html'} to see the unknowns and the scores.")
-    print(f"The inputs in {out} show the layout. To run it again yourself:")
+    print("Source only is logistic regression, at the best of four cuts.")
+    print(f"\nThe inputs in {out} show the layout. To run it again yourself:")
     print(f"  osda adapt {out / 'source'} {out / 'target'} --backbone pixels --out {out / 'run'}")
     print(f"  osda evaluate {out / 'run'} {out / 'truth.csv'}")
+    print(f"\nNext, open {out / 'run' / 'report.html'} and name the new digits. It gives the command that learns them.")

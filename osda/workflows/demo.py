@@ -2,18 +2,22 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
 from osda.core.arrays import Array
 from osda.core.errors import InputError
 from osda.core.storage.outputs import Outputs
-from osda.core.storage.run_folder import check_run_folder, run_outputs
-from osda.evaluation.metrics import Evaluation
+from osda.core.storage.run_folder import BASELINE, PREDICTIONS, check_run_folder, read_summary, run_outputs
+from osda.data.predictions import labels_at, read_predictions
+from osda.evaluation.metrics import Evaluation, evaluate
+from osda.evaluation.report.baseline import Baseline
 from osda.workflows.adapt import adapt
 from osda.workflows.evaluate import evaluate_run
 
@@ -23,7 +27,7 @@ _MARKER = "demo.json"
 
 
 def demo(out: str | PathLike[str] = "osda-demo", *, force: bool = False) -> dict[str, Evaluation]:
-    """Write the inputs under ``out``, run the source-only baseline and the default method, and score both."""
+    """Write the inputs under ``out``, run the default method, and score it beside the report's baseline."""
     folder, files = Path(out), _input_files()
     marker = folder / _MARKER
     is_earlier_demo = marker.is_file() and marker.read_bytes().split() == files[_MARKER].split()
@@ -33,13 +37,21 @@ def demo(out: str | PathLike[str] = "osda-demo", *, force: bool = False) -> dict
         if (folder / name).exists() and not (marker.exists() or force):
             raise InputError(f"{folder / name} is not from an earlier demo. Move it, or choose another --out.")
     outputs.check(files)
-    for name in ("source-only", "run"):
-        check_run_folder(run_outputs(folder / name, force=force))
+    check_run_folder(run_outputs(run := folder / "run", force=force))
     outputs.write_many(files)
-    source, target, truth = folder / "source", folder / "target", folder / "truth.csv"
-    adapt(source, target, out=folder / "source-only", backbone="pixels", method="softmax", report=False, force=force)
-    adapt(source, target, out=folder / "run", backbone="pixels", force=force)
-    return {"source only": evaluate_run(folder / "source-only", truth), "adapted": evaluate_run(folder / "run", truth)}
+    adapt(folder / "source", folder / "target", out=run, backbone="pixels", force=force)
+    adapted = evaluate_run(run, folder / "truth.csv")
+    return {"source only": _not_adapted(run, folder / "truth.csv", adapted.known), "adapted": adapted}
+
+
+def _not_adapted(run: Path, truth: Path, known: Sequence[Any]) -> Evaluation:
+    predictions = read_predictions(run / PREDICTIONS)
+    digits = labels_at(read_predictions(truth), predictions["id"].to_numpy(object))
+
+    def score(table: pd.DataFrame) -> Evaluation:
+        return evaluate(digits[table.index], table["label"], known)
+
+    return Baseline.read(run / BASELINE).compare(predictions, read_summary(run), score).result
 
 
 def _input_files() -> dict[str, bytes]:

@@ -9,7 +9,7 @@ def test_adaptation_beats_the_source_only_baseline(tmp_path):
     assert scores["adapted"].hos > max(0.75, scores["source only"].hos + 0.1)
     assert sorted(path.name for path in (tmp_path / "source").iterdir()) == list("012345")
     hos = rows(section(read_report(tmp_path / "run"), "scores"))[1]
-    assert hos[1] == f"{100 * scores['adapted'].hos:.1f}" and float(hos[1]) > float(hos[2]) + 10
+    assert hos[1:3] == [f"{100 * scores[name].hos:.1f}" for name in ("adapted", "source only")]
 
     for name in ("truth.csv", "target/0007.png", "run/predictions.csv"):
         written = (tmp_path / name).read_bytes()
