@@ -38,9 +38,9 @@ nav:
       - reference/training.md
       - reference/source-free.md
       - reference/files.md
-      - reference/answers.md
       - reference/report.md
       - reference/labels.md
+      - reference/answers.md
       - reference/batches.md
       - reference/metrics.md
       - reference/benchmark.md
