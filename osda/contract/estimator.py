@@ -22,7 +22,7 @@ from osda.core.labels import append_labels, is_missing, match
 
 T = TypeVar("T")
 
-_ROWS_AT_ONCE, _CELLS_AT_ONCE = 2048, 2**19
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 512, 2**19
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -267,7 +267,7 @@ class OpenSetEstimator(ClassifierMixin, BaseEstimator):
     def _read_chunks(self, X: Any) -> Iterator[Any]:
         """``X`` in pieces as ``_score`` takes them. A method with ``raw_input`` overrides this."""
         rows = self.space_.check(X)
-        # Wide rows go in fewer at a time, so that their copies stay in the processor's cache.
+        # Few rows at a time, and fewer if they are wide, so that what is made of them stays in the processor's cache.
         width = max(rows.shape[1], len(self.classes_))
         for chunk in chunks(rows.shape[0], min(max(_CELLS_AT_ONCE // width, 256), _ROWS_AT_ONCE)):
             yield self.space_.dense(rows[chunk].astype(np.float64))

@@ -22,7 +22,8 @@ def from_frame(name: str, frame: pd.DataFrame, role: Role, options: ReadOptions)
     frame = _flat(name, frame)
     chooser = ColumnChooser(name, frame, role)
     chosen = chooser.choose(options)
-    items = frame.drop(columns=[column for column in (chosen.id_column, chosen.label_column) if column])
+    others = [column for column in (chosen.id_column, chosen.label_column) if column]
+    items = frame.drop(columns=others) if others else frame  # dropping nothing would copy it all
     if role == "target" and chosen.id_column is None:
         # It stays among the items: in a short target, a feature can look like ids.
         chosen = replace(chosen, id_column=chooser.target_id())
@@ -62,7 +63,8 @@ def _flat(name: str, frame: pd.DataFrame) -> pd.DataFrame:
     names = [str(column).strip() or f"Unnamed: {place}" for place, column in enumerate(frame.columns)]
     if repeated := [column for column, count in Counter(names).items() if count > 1]:
         raise InputError(f"{name} has several columns named {listing(repeated)}. Give each its own name.")
-    frame = frame.set_axis(names, axis=1)
+    frame = frame.copy(deep=False)
+    frame.columns = pd.Index(names)
     for column in [column for column, dtype in frame.dtypes.items() if dtype == np.dtype(object)]:
         cells = frame[column]
         if pd.api.types.infer_dtype(cells).startswith("mixed") and any(map(_is_nested, cells)):

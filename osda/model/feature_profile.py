@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
-from osda.core.arrays import Array, class_means
+from osda.core.arrays import Array, chunks, class_means
 from osda.core.disclosure import row_keys
 
 _LEAST_ROWS, _LEAST_SHARING, _MOST_COLUMNS, _MOST_AXES, _MOST_CLUSTERS = 40, 5, 2048, 48, 32
@@ -101,12 +101,13 @@ class FeatureProfile:
 
 def _columns(X: Array) -> Array:
     """Not too many."""
-    return X[:, :: -(-X.shape[1] // _MOST_COLUMNS)].astype(np.float64)
+    return X[:, :: -(-X.shape[1] // _MOST_COLUMNS)].astype(np.float64, copy=False)
 
 
 def _scales(columns: Array) -> tuple[Array, Array]:
     rank = len(columns) // 10
-    low, high = np.sort(columns, axis=0)[[rank, -rank - 1]]
+    parts = (np.sort(columns[:, chunk].T.copy())[:, [rank, -rank - 1]] for chunk in chunks(columns.shape[1], 64))
+    low, high = np.concatenate(list(parts)).T
     is_used = (high - low > 1e-30) & (np.abs(low) + np.abs(high) < 1e30)
     width = 2 ** np.round(np.log2(np.where(is_used, high - low, 1)))
     return is_used * np.round((low + high) / width) * width / 2, is_used / width
@@ -114,10 +115,10 @@ def _scales(columns: Array) -> tuple[Array, Array]:
 
 def _axes(columns: Array, middle: Array, weights: Array, n_axes: int) -> Array:
     """Each axis is a sum of columns with fixed signs. Clipping keeps a wild value from standing out in a mean."""
-    used = np.flatnonzero(weights)
-    folding = np.eye(n_axes)[np.arange(len(used)) % n_axes] * _signs(used)[:, None]
-    axes: Array = np.clip((columns[:, used] - middle[used]) * weights[used], -_CLIP, _CLIP) @ folding
-    return axes
+    used, folding = np.flatnonzero(weights), np.zeros((len(weights), n_axes))
+    folding[used, np.arange(len(used)) % n_axes] = _signs(used)
+    parts = ((columns[chunk] - middle) * weights for chunk in chunks(len(columns), 64))
+    return np.concatenate([np.clip(part, -_CLIP, _CLIP) @ folding for part in parts])
 
 
 def _signs(numbers: Array) -> Array:

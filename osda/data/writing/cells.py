@@ -9,6 +9,8 @@ import pandas as pd
 
 def as_text(cell: Any) -> str:
     """Lists and objects as JSON, since NumPy would print only the ends of a long array."""
+    if type(cell) is str and cell.isascii():
+        return cell
     text = as_json(cell) if isinstance(cell, list | tuple | dict | np.ndarray) else str(cell)
     return text.encode(errors="backslashreplace").decode()
 

@@ -108,9 +108,10 @@ class Baseline:
     def beside(self, predictions: pd.DataFrame, classes: list[Any]) -> pd.DataFrame:
         """The baseline's scores for the rows of ``predictions`` that it has, even if those were sorted or filtered."""
         columns = {"unknown_score": self.unknown_score, "nearest_class": np.array(classes, dtype=object)[self.nearest]}
-        ours, theirs = _short_ids(self.id), predictions[[]].assign(id=_short_ids(predictions["id"]))
-        if np.array_equal(theirs["id"].reindex(self.position).to_numpy(), ours):
+        ours = _short_ids(self.id)
+        if np.array_equal(_short_ids(predictions["id"].reindex(self.position)), ours):
             return pd.DataFrame(columns, index=self.position)
+        theirs = predictions[[]].assign(id=_short_ids(predictions["id"]))
         by_id = pd.DataFrame(columns, index=ours).groupby(level=0).first()
         return theirs.join(by_id, on="id", how="inner")
 
