@@ -3,7 +3,7 @@
 Usage: python -m scripts.own_model --data DIR [office] [breadth] [--seeds N] [--every N]
 
 office   source models, linear models and networks, on Office-31 features with 10 known and 11 unknown classes
-breadth  a random forest, boosted trees and an MLP pipeline, on one draw of the breadth sets, or every Nth episode of it
+breadth  four scikit-learn classifiers, three of them not linear, on one draw of the breadth sets, or every Nth episode of it
 """
 
 import warnings
@@ -30,7 +30,8 @@ from scripts.tasks import OFFICE_FEATURES, Task, office_tasks, parser_for
 
 CUTS = (0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.999)
 _SMALL_TREES = {"max_bins": 32, "max_leaf_nodes": 8, "min_samples_leaf": 5, "max_features": 0.3, "l2_regularization": 1}
-NOT_LINEAR = {
+CLASSIFIERS = {
+    "logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
     "random forest": RandomForestClassifier(60, random_state=0),
     "boosted trees": HistGradientBoostingClassifier(max_iter=25, learning_rate=0.2, random_state=0, **_SMALL_TREES),
     "MLP pipeline": make_pipeline(
@@ -114,10 +115,10 @@ def office(arguments: Namespace) -> None:
 
 def breadth(arguments: Namespace) -> None:
     drawn = chain.from_iterable(episodes(folder, 1) for folder in find_sets(arguments.data / "breadth"))
-    rows: dict[str, list[dict[Any, float]]] = {name: [] for name in NOT_LINEAR}
+    rows: dict[str, list[dict[Any, float]]] = {name: [] for name in CLASSIFIERS}
     for episode in islice(drawn, 0, None, arguments.every):
         task = Task(episode.X, episode.y, episode.X_target, episode.truth)
-        for name, unfitted in NOT_LINEAR.items():
+        for name, unfitted in CLASSIFIERS.items():
             classifier = clone(unfitted).fit(task.X, task.y)
             answers = classifier.predict_proba(task.X_target)
             score = np.mean([adapted(task, classifier, seed) for seed in range(arguments.seeds)])

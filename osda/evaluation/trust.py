@@ -25,12 +25,18 @@ class _Doubt(NamedTuple):
     best_level: str = "high"
 
 
-def verdict(method: OpenSetEstimator, confidence: Any) -> dict[str, Any] | None:
-    """``trust`` of ``summary.json``, from each target item's confidence. ``None`` if the method cannot judge itself."""
+def verdict(method: OpenSetEstimator, confidence: Any, from_classifier: bool = False) -> dict[str, Any] | None:
+    """``trust`` of ``summary.json``, from each target item's confidence. ``None`` if the method cannot judge itself.
+
+    A source inferred ``from_classifier`` is placed within the target, so the two match even where both are wrong.
+    """
     expected = getattr(method, "expected_score_", None)
     if expected is None:
         return None
     doubts = _doubts(method, np.asarray(confidence))
+    if from_classifier:
+        reason = "That is optimistic: with no source data it cannot see your classifier's own errors. An audit can."
+        doubts.insert(0, _Doubt(reason, "medium"))
     by_score = _LEVELS[int(np.searchsorted(_LEAST_SCORES, round(expected, 2), side="right"))]
     level = min([by_score, *(doubt.best_level for doubt in doubts)], key=_LEVELS.index)
     opening = f"By how well the target matches the source's classes, it expects a score (HOS) of about {expected:.0%}."

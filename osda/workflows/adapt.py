@@ -113,9 +113,8 @@ def adapt(
         labelled_ids = ids[np.sort(target_rows.positions[fitted.taught])].tolist()
         predictions = predictions_table(ids, target_rows.positions, fitted.decisions)
         if outputs:
-            run = Run(
-                model, fitted.source, domains.is_stand_in, target_rows, predictions, labelled_ids, warnings, arguments
-            )
+            origin = fitted.source, domains.is_stand_in, domains.from_classifier
+            run = Run(model, *origin, target_rows, predictions, labelled_ids, warnings, arguments)
             run.write(outputs, report, delivery)
         delivery.deliver(predictions)
     return model

@@ -29,6 +29,7 @@ class Run:
     model: Model
     source: Encoded
     is_stand_in: bool
+    from_classifier: bool
     target: Encoded
     predictions: pd.DataFrame
     labelled_ids: list[str]
@@ -46,7 +47,7 @@ class Run:
         counts = self.predictions["label"].value_counts()
         rejected = counts.get(method.unknown_label_, 0) / counts.sum()
         return {
-            "trust": verdict(method, self.predictions["confidence"].iloc[self.target.positions]),
+            "trust": verdict(method, self.predictions["confidence"].iloc[self.target.positions], self.from_classifier),
             "method": registry.name_of(method),
             "known_classes": method.classes_.tolist(),
             "unknown_label": method.unknown_label_,

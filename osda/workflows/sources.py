@@ -10,6 +10,7 @@ import numpy as np
 
 from osda.backbones.checkpoint import is_checkpoint
 from osda.backbones.encoders import Encoded, Encoder
+from osda.backbones.sizing import with_image_size
 from osda.backbones.supplied import is_torch_module
 from osda.contract import registry
 from osda.core.errors import InputError, listing, note
@@ -50,6 +51,9 @@ def _from_data(source: Any, target: Any, setup: Setup, options: ReadOptions, kno
     labelled = read_source(source, options, setup.wanted_classes(known))
     items = read_target(setup.accept(target)[0], labelled.options, labelled.kind)
     check_apart(labelled, items)
+    is_frozen_adapter = setup.method.needs_target and not (setup.tuning or setup.method.raw_input)
+    if is_frozen_adapter and labelled.kind == items.kind == "images":
+        setup = replace(setup, choice=with_image_size(setup.choice, labelled.items, items.items, setup.device))
     encoder = setup.encoder(labelled, items, shape)
     rows = encoder.encode(labelled, setup.device)
     return Domains(encoder, labelled.options, rows, items, _encode_target(encoder, items, setup))
@@ -105,7 +109,8 @@ def _from_classifier(
     rows = _encode_target(classifier.encoder, items, setup)
     statistics = [classifier.statistics(rows, np.random.default_rng(setup.method.random_state))]
     read = Target(classifier.encoder, items.options, items, rows)
-    return with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
+    domains = with_synthetic_source(f"your {classifier.name}", statistics, read, setup, known)
+    return replace(domains, from_classifier=True)
 
 
 def _refuse_if_data_is_needed(setup: Setup) -> None:

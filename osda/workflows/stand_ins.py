@@ -38,6 +38,7 @@ class Domains:
     target: Encoded
     is_stand_in: bool = False
     past: Past | None = None
+    from_classifier: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 import osda
 from osda.evaluation.trust import verdict
@@ -51,6 +52,14 @@ def test_classes_that_overlap_are_rated_low(tmp_path):
     X, X_target = (0.5 * np.eye(6, 12)[y] + rng.normal(size=(600, 12)) for _ in range(2))
     osda.adapt((X[y < 4], y[y < 4]), X_target, out=tmp_path, report=False)
     assert json.loads((tmp_path / "summary.json").read_text())["trust"]["level"] == "low"
+
+
+def test_a_run_from_a_classifier_alone_is_at_most_medium(task, tmp_path):
+    classifier = RandomForestClassifier(10, random_state=0).fit(task.X, task.y)
+    osda.adapt(classifier, task.X_target, out=tmp_path, report=False)
+    trust = json.loads((tmp_path / "summary.json").read_text())["trust"]
+    assert trust["expected_score"] >= 0.8 and trust["level"] == "medium"
+    assert "classifier" in trust["reasons"][1]
 
 
 def test_a_method_that_cannot_judge_itself_gives_no_verdict(task):
