@@ -3,7 +3,7 @@
 Usage: python -m scripts.own_model --data DIR [office] [breadth] [--seeds N] [--every N]
 
 office   source models, linear models and networks, on Office-31 features with 10 known and 11 unknown classes
-breadth  four scikit-learn classifiers, three of them not linear, on one draw of the breadth sets, or every Nth episode of it
+breadth  four scikit-learn classifiers, on one draw of the breadth sets, or every Nth episode of it
 """
 
 import warnings
