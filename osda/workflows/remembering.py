@@ -23,7 +23,7 @@ from osda.workflows.stand_ins import Domains
 def remember(
     domains: Domains, setup: Setup, decisions: Decisions, is_taught: Array, search: Search | None
 ) -> tuple[Clusters | None, GroupNumbers]:
-    """After the fit. A method that reads words has no features, and so gets no clusters."""
+    """After the fit. A method with no features gets no clusters."""
     method, past, source_labels = setup.method, domains.past, labels_of(domains.source.dataset)
     rng = np.random.default_rng(method.random_state)
     rows = sure_rows(method, decisions, is_taught, pd.unique(source_labels), rng)
@@ -31,7 +31,7 @@ def remember(
     n_groups = max(decisions.group.max() + 1, max(method.n_groups_, 1) if hasattr(method, "n_groups_") else 0)
     voters = np.union1d(rows, even_sample(decisions.group, rng))
     numbers, groups = GroupNumbers.of(decisions.group, voters, search, n_groups, past.n_numbers if past else 0)
-    if method.raw_input == "text":
+    if not gives_features(method):
         return None, numbers
 
     labels, batch = decisions.label[rows], len(past.batches if past else []) + 1
@@ -50,6 +50,11 @@ def remember(
     space = earlier.space if earlier else _space(method, X, rng)
     clusters = Clusters.of(space.dense(space.check(X)), [facts for *_, facts in parts], space, earlier, rng)
     return clusters, numbers.among(clusters)
+
+
+def gives_features(method: OpenSetEstimator) -> bool:
+    """Not so if it reads words itself, or images with no backbone of osda's."""
+    return not method.raw_input or (method.raw_input == "images" and hasattr(method, "backbone_"))
 
 
 def _features(domains: Domains, setup: Setup, domain: Encoded, rows: Array) -> Any:

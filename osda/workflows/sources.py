@@ -22,6 +22,7 @@ from osda.model.batches.clusters import Clusters
 from osda.model.model import Model, load
 from osda.model.source_free.classifier import OwnClassifier, of_scikit_learn
 from osda.model.source_free.statistics import ClassStatistics
+from osda.workflows.remembering import gives_features
 from osda.workflows.setup import Setup, feature_encoder
 from osda.workflows.stand_ins import Domains, Target, from_batches, missing_statistics, with_synthetic_source
 
@@ -67,10 +68,11 @@ def _from_model(source: Any, target: Any, setup: Setup, options: ReadOptions, kn
     if flags := choice.flags():
         raise InputError(f"{name} fixes the backbone and its preprocessing. Leave out {listing(flags)}.")
     model = source if isinstance(source, Model) else load(source)
-    if model.method.raw_input == "text":
+    if not gives_features(model.method):
+        items_read = "words" if model.method.raw_input == "text" else "images itself"
         raise InputError(
-            f"{name} reads words, and keeps no class statistics to stand for the source. Pass the source again, or "
-            f"start from a run of {registry.DEFAULT_METHOD}."
+            f"{name} reads {items_read}, and keeps no class statistics to stand for the source. Pass the source "
+            f"again, or start from a run of {registry.DEFAULT_METHOD}."
         )
     for setting in ("source_unknown", "unknown_label"):
         if getattr(setup.method, setting) is None:

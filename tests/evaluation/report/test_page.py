@@ -132,6 +132,8 @@ def test_a_method_that_takes_raw_images(tmp_path):
     assert "probabilities" in text(section(page, "map"))
     assert osda.evaluate_run(tmp_path / "run", (images, np.repeat(["dark", "light", "white"], 8))).hos == 1
     assert "no source-only baseline" in text(section(read_report(tmp_path / "run"), "scores"))
+    with pytest.raises(osda.InputError, match="reads images itself, and keeps no class statistics"):
+        osda.adapt(tmp_path / "run", images)
 
 
 def test_large_photos_get_fewer_thumbnails_and_are_decoded_small(tmp_path, monkeypatch):
