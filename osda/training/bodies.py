@@ -13,6 +13,7 @@ from osda.backbones.image import ImageBackbone
 from osda.backbones.pixels import PixelBackbone
 from osda.backbones.preprocessing import Preprocessing
 from osda.backbones.pretrained import TimmBackbone
+from osda.core.arrays import Array
 from osda.core.devices import fast_dtype
 from osda.core.errors import InputError, note
 from osda.data.images import ImageSet
@@ -88,18 +89,24 @@ class Body(nn.Module):
 def choose_trainable(backbone: Any, images: ImageSet, image_size: int | None) -> ImageBackbone:
     """Like ``choose_backbone``, with the small CNN as a choice and as the default for small images."""
     if backbone is None or backbone == SMALL_CNN:
-        rows = np.unique(np.linspace(0, len(images) - 1, 16, dtype=int))
-        sample = [np.asarray(images.open(row, at_least=2 * _LARGEST_SMALL_SIDE)) for row in rows]
-        if backbone is None and any(max(pixels.shape) > _LARGEST_SMALL_SIDE for pixels in sample):
+        if backbone is None and any(max(pixels.shape) > _LARGEST_SMALL_SIDE for pixels in _sample(images)):
             return choose_backbone(DEFAULT_BACKBONE, images, image_size)
         if backbone is None:
             note("The images are small, so a small CNN is trained from scratch. --backbone picks another network.")
-        is_grey = not any(np.ptp(pixels, axis=2).any() for pixels in sample)
-        return SmallCNN.of(image_size, grey=is_grey).for_source(images)
+        return SmallCNN.of(image_size, grey=are_grey(images)).for_source(images)
     chosen = choose_backbone(backbone, images, image_size)
     if isinstance(chosen, PixelBackbone):
         raise InputError(f"The backbone 'pixels' has nothing to fine-tune. Drop --finetune, or choose {SMALL_CNN}.")
     return chosen
+
+
+def are_grey(images: ImageSet) -> bool:
+    return not any(np.ptp(pixels, axis=2).any() for pixels in _sample(images))
+
+
+def _sample(images: ImageSet) -> list[Array]:
+    rows = np.unique(np.linspace(0, len(images) - 1, 16, dtype=int))
+    return [np.asarray(images.open(row, at_least=2 * _LARGEST_SMALL_SIDE)) for row in rows]
 
 
 def empty_network(backbone: ImageBackbone) -> nn.Module:

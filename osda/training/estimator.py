@@ -144,6 +144,11 @@ class NetworkEstimator(OpenSetEstimator):
         return AdamW(groups, **options)
 
     @property
+    def _images_per_row(self) -> int:
+        """The fewest images that a step passes through the body, for each unit of ``batch_size``."""
+        return 2 if self.needs_target else 1
+
+    @property
     def _tunes(self) -> bool:
         return self.finetune or self.backbone == SMALL_CNN or isinstance(self.backbone, SmallCNN)
 
@@ -194,7 +199,7 @@ class NetworkEstimator(OpenSetEstimator):
             image = next(self._plain(data.X[:1], torch.device("cpu")))
             if not isinstance(self.backbone_, SmallCNN):
                 tune_last_layers(self.body_, image, self.tuned_share)
-            n_images = Replicas(parallel=True).share_of(self.batch_size) * (2 if self.needs_target else 1)
+            n_images = Replicas(parallel=True).share_of(self.batch_size) * self._images_per_row
             check_memory(self.body_, image, n_images, choose_device(self.device))
             assert isinstance(self.body_, Body)
             self.width_: int = self.body_.try_on(image)

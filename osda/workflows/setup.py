@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from osda.backbones.choice import SMALL_CNN, BackboneChoice
-from osda.backbones.encoders import Encoded, Encoder, ImageEncoder, fit_encoder
+from osda.backbones.encoders import Encoder, ImageEncoder, fit_encoder
 from osda.backbones.row_encoders import flatten_tensors, network_encoder
 from osda.backbones.supplied import is_torch_module
 from osda.contract import registry
@@ -17,6 +17,7 @@ from osda.contract.estimator import OpenSetEstimator
 from osda.contract.settings import check_settings
 from osda.core.errors import InputError, note
 from osda.data.dataset import Dataset
+from osda.workflows.tuning import tuned_if_better
 
 
 def set_up_method(method: str | OpenSetEstimator, settings: Mapping[str, Any], **options: Any) -> OpenSetEstimator:
@@ -36,7 +37,7 @@ class Setup:
     Attributes
     ----------
     tuning
-        Fine-tunes the backbone on the source, if that is wanted and the method has no network of its own.
+        Fine-tunes the backbone, if that is wanted and the method has no network of its own.
     """
 
     method: OpenSetEstimator
@@ -55,7 +56,8 @@ class Setup:
         **options: Any,
     ) -> "Setup":
         settings, tuning = dict(settings or {}), None
-        own = (registry.create(method) if isinstance(method, str) else method).get_params(deep=False)
+        given = registry.create(method) if isinstance(method, str) else method
+        own = given.get_params(deep=False)
         if "backbone" in own and (backbone := settings.get("backbone", own["backbone"])) is not None:
             # A frozen backbone is the encoder's job, and a trained one is handed back by ``encoder``.
             settings["backbone"] = None
@@ -63,12 +65,9 @@ class Setup:
         finetune = finetune or choice.backbone == SMALL_CNN
         # A method that reads the images itself trains a network already.
         if finetune and "finetune" not in own and not _reads_images(method, settings, own):
-            from osda.training.source_tuning import SourceTuning
-
-            taken = {
-                key: settings.pop(key) for key in SourceTuning().get_params() if key in settings and key not in own
-            }
-            tuning = set_up_method(SourceTuning(), taken, **options)
+            tuning = _tuning_for(given)
+            taken = {key: settings.pop(key) for key in tuning.get_params() if key in settings and key not in own}
+            tuning = set_up_method(tuning, taken, **options)
         made = set_up_method(method, settings, finetune=finetune or None, threshold=threshold, **options)
         if choice.image_size is None:
             choice = replace(choice, image_size=getattr(made, "image_size", None))
@@ -104,12 +103,22 @@ class Setup:
         else:
             raise InputError("--mean and --std describe a trained network. Name it with --backbone, or leave them out.")
         images = fit(raw_input="images")
-        return images if self.tuning is None else self._tuned(self.tuning, images.encode(source))
-
-    def _tuned(self, tuning: OpenSetEstimator, source: Encoded) -> Encoder:
+        if self.tuning is None:
+            return images
+        self.tuning.set_params(source_unknown=self.method.source_unknown, unknown_label=self.method.unknown_label)
+        if self.tuning.needs_target and target is not None:
+            return tuned_if_better(self.tuning, self.method, source, target)
         note("The method has no network, so the backbone is fine-tuned on the source and then frozen.")
-        tuning.set_params(source_unknown=self.method.source_unknown, unknown_label=self.method.unknown_label)
-        return _trained_encoder(tuning.fit(source.X, source.dataset.labels))
+        readable = images.encode(source)
+        return _trained_encoder(self.tuning.fit(readable.X, readable.dataset.labels))
+
+
+def _tuning_for(method: OpenSetEstimator) -> OpenSetEstimator:
+    """Only the default method can judge, with no label, whether tuning on the target has helped."""
+    from osda.training.neighbour_tuning import NeighbourTuning
+    from osda.training.source_tuning import SourceTuning
+
+    return NeighbourTuning() if isinstance(method, type(registry.create(registry.DEFAULT_METHOD))) else SourceTuning()
 
 
 def _reads_images(method: str | OpenSetEstimator, settings: Mapping[str, Any], own: Mapping[str, Any]) -> bool:

@@ -122,6 +122,7 @@ def test_fine_tuning_trains_a_copy_for_any_method(method, image_folders, tmp_pat
     source, target = image_folders
     before, network = Net(), Net()
     settings = {"steps": 30, "batch_size": 8, "augmentation": "none", "backbone_rate": 1e-3}
+    settings |= {"always_tune": True} if method == "graph-anchors" else {}
     model = osda.adapt(source, target, backbone=network, finetune=True, method=method, settings=settings, **PLAIN)
     tuned = next(weights for weights in model.as_module().parameters() if weights.ndim == 4)
     assert unchanged(network, before) and not torch.allclose(tuned, network.conv.weight)

@@ -307,7 +307,9 @@ CASES = {
     "own-pipeline": partial(from_classifier, pipeline),
     "own-row-network": partial(from_classifier, row_network, classes=NAMES[:3]),
     "own-image-network": lambda: adapted(images, backbone=image_network(), **PLAIN),
-    "own-tuned-network": lambda: adapted(images, backbone=image_network(), finetune=True, settings=BRIEF, **PLAIN),
+    "own-tuned-network": lambda: adapted(
+        images, backbone=image_network(), finetune=True, settings=BRIEF | {"always_tune": True}, **PLAIN
+    ),
     "own-scored-network": lambda: scored(images, "breaking-ties", classifier="backbone", backbone=image_network()),
     "scored-own-module": lambda: scored(arrays, classifier=row_network()),
     "scored-own-pipeline": lambda: scored(arrays, "energy", classifier=pipeline()),

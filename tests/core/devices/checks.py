@@ -120,6 +120,7 @@ def test_a_users_network_and_tensors_may_lie_there_and_stay_there(tmp_path):
 def test_a_pretrained_backbone_is_tuned_there_and_reported(method, image_folders, tmp_path):
     timm.models._hub.save_for_hf(timm.create_model("test_resnet"), tmp_path / "net", safe_serialization=True)
     options = {"backbone": tmp_path / "net", "image_size": 16, "settings": {"steps": 2, "batch_size": 4}}
+    options["settings"] |= {"always_tune": True} if method == "graph-anchors" else {}
     model = osda.adapt(*image_folders, out=tmp_path / "run", method=method, finetune=True, device=DEVICE, **options)
     found = osda.load(tmp_path / "run").predict_proba(image_folders[1], device="cpu")
     assert_allclose(found, model.predict_proba(image_folders[1], device=DEVICE), atol=0.02)
