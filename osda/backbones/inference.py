@@ -1,7 +1,5 @@
 """Running a frozen network as fast as the device allows."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -18,33 +16,14 @@ def normalise(pixels: Tensor, preprocessing: Preprocessing) -> Tensor:
     return ((pixels - mean) / std).permute(0, 3, 1, 2)
 
 
-class _ClassTokenBlock(nn.Module):
-    """A transformer's last block, with its MLP run on the class token alone: nothing reads the other tokens."""
-
-    def __init__(self, block: Any) -> None:
-        super().__init__()
-        self.block = block
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        block = self.block
-        token = (tokens + block.ls1(block.attn(block.norm1(tokens))))[:, :1]
-        output: Tensor = token + block.ls2(block.mlp(block.norm2(token)))
-        return output
-
-
-def _drop_unread_work(network: nn.Module) -> None:
-    from timm.models.vision_transformer import Block, VisionTransformer
-
-    if type(network) is VisionTransformer and network.global_pool == "token" and type(network.blocks[-1]) is Block:
-        network.blocks[-1] = _ClassTokenBlock(network.blocks[-1])
-
-
 def network_embedder(network: nn.Module, preprocessing: Preprocessing, device_name: str | None) -> Embedder:
+    from osda.backbones.shortcuts import take_shortcuts
+
     device = choose_device(device_name)
     dtype = fast_dtype(device)
-    _drop_unread_work(network)
     # Converting once is faster than autocast, which converts weights and activations at every layer.
     network = network.eval().to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    take_shortcuts(network, device, dtype)
 
     @torch.inference_mode()
     def forward(pixels: Array) -> Array:
