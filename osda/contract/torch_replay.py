@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from osda.contract.recording import DTYPES, Recording, Step
+from osda.core.arrays import Array
 
 _SAME = (
     "absolute add ceil cos divide einsum exp floor greater greater_equal less less_equal log logical_and logical_not"
@@ -24,7 +25,7 @@ class Replay(nn.Module):
         self.program = recording.program
         self.register_buffer("precision", torch.from_numpy(np.zeros((), real)))
         for number, values in enumerate(recording.constants):
-            copied = np.array(values, DTYPES.get(values.dtype.kind, real), order="C")
+            copied: Array = values.astype(DTYPES.get(values.dtype.kind, real), order="C")
             self.register_buffer(f"constant{number}", torch.from_numpy(copied))
 
     def forward(self, rows: Tensor) -> tuple[Tensor, ...]:

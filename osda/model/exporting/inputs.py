@@ -107,7 +107,7 @@ def recorded_map(mapping: AffineSteps | Scaler) -> Recording:
             rows = np.where(rows != rows, mapping.fill, rows)
         return (mapping(rows),)
 
-    sizes = np.shape(mapping.fill if isinstance(mapping, Scaler) else mapping.weights)
+    sizes = np.asarray(mapping.fill if isinstance(mapping, Scaler) else mapping.weights).shape
     return record(mapped, np.ones((min({2, 3, 4} - set(sizes)), sizes[0]), np.float32))
 
 
