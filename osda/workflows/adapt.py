@@ -77,7 +77,7 @@ def adapt(
     image_size, mean, std
         The side of the images that the backbone sees, and their normalisation on a scale where white is 1.
     finetune
-        Train the backbone too. For a method with no network, it is first trained on the source alone.
+        Train the backbone too. The default method keeps the frozen one unless it expects a clear gain.
     known
         The source classes to use. By default, all that ``source_unknown`` does not name.
     target_labels : path, DataFrame or a list of them

@@ -15,7 +15,7 @@ from osda.data.domains import content_order
 
 _SUITS = 0.88  # the expected score from which a frozen backbone is left alone
 # Tuning tightens the target's clusters, which raises the expected score a little even where it does harm.
-_LEAST_GAP_CLOSED = 1 / 3
+_LEAST_GAP_CLOSED = 0.4
 _ITEMS, _ITEMS_PER_CLASS = 4000, 100
 
 

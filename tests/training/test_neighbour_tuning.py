@@ -68,7 +68,7 @@ def test_without_a_clear_gain_the_answers_are_the_frozen_ones(
 
 def test_a_clear_gain_is_kept_and_an_unreadable_image_left_out(image_folders, monkeypatch):
     (image_folders[1] / "cat" / "broken.png").write_bytes(b"no image")
-    left = iter([0.7, 0.82])
+    left = iter([0.7, 0.85])
     monkeypatch.setattr(tuning, "_expected_score", lambda *_: next(left))
     with pytest.warns(osda.OsdaWarning, match="cannot be read") as caught:
         assert adapt(image_folders, **BRIEF).encoder.describe()["finetuned"]
