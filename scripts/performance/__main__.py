@@ -5,19 +5,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .commands import commands
-from .embedding import embedding, sizes, text
-from .finetuning import finetuning
+from .commands import calls, commands
+from .embedding import embedding, text
+from .finetuning import finetuning, finetuning_runs
 from .heads import heads
 from .methods import adapters, recognizers, scale
+from .photos import photos, sizes
 from .pseudo_labelling import pseudo_labelling
 from .universal import universal
 
 SECTIONS = (
     embedding,
+    photos,
     sizes,
     text,
     finetuning,
+    finetuning_runs,
     heads,
     universal,
     pseudo_labelling,
@@ -25,6 +28,7 @@ SECTIONS = (
     adapters,
     recognizers,
     commands,
+    calls,
 )
 
 if __name__ == "__main__":

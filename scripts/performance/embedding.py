@@ -2,19 +2,15 @@
 
 import os
 import shutil
-from itertools import permutations
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
-import osda
 from osda.backbones.choice import DEFAULT_BACKBONE
 from osda.core.arrays import unit
 
-from ..office31_folders import link_classes
 from . import baselines, inputs
-from .jobs import NETWORKS, Job, hos
+from .jobs import NETWORKS, Job
 from .tables import header, row, times
 from .timing import Timing, time_call
 
@@ -43,30 +39,6 @@ def text(data: Path, scratch: Path) -> None:
         plain = time_call(baselines.embed_text, table, backbone, imports=imports)
         job = Job("embed", table, backbone=backbone, out=scratch / "out.npz")
         _compare(f"{count:,} sentences, all-MiniLM-L6-v2", plain, job, imports)
-
-
-def sizes(data: Path, scratch: Path) -> None:
-    """What smaller images gain, and what they cost on the six Office-31 tasks."""
-    office31, classes = data / "office31", inputs.KNOWN + inputs.UNKNOWN
-    folders = inputs.images(office31, 256, scratch / "images"), inputs.photos(office31, 64, scratch / "photos")
-    plain = [time_call(baselines.embed, folder, DEFAULT_BACKBONE, imports=NETWORKS) for folder in folders]
-    domains = [link_classes(office31 / domain, classes, scratch / domain) for domain in inputs.DOMAINS]
-    others = [np.random.default_rng(seed).permutation(classes)[: len(inputs.KNOWN)].tolist() for seed in range(1, 6)]
-    header("`--image-size`", "Times as fast, images", "Photos", "HOS, standard split", "Five random splits")
-    for size in (224, 168, 140, 112):
-        _empty_cache()
-        ours = [Job("embed", folder, image_size=size).in_python(NETWORKS) for folder in folders]
-        standard, *random = (_mean_hos(domains, known, size, scratch / "run") for known in (inputs.KNOWN, *others))
-        row(size, *map(times, plain, ours), standard, np.mean(random))
-
-
-def _mean_hos(domains: list[Path], known: list[str], size: int, run: Path) -> float:
-    scores = []
-    for source, target in permutations(domains, 2):
-        with patch.dict(os.environ, OSDA_CACHE=""):  # not timed, so the usual cache may spare a quarter of an hour
-            osda.adapt(source, target, out=run, known=known, image_size=size, report=False)
-        scores.append(hos(run, target))
-    return float(np.mean(scores))
 
 
 def _compare(title: str, plain: Timing, job: Job, imports: tuple[str, ...]) -> None:
