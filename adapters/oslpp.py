@@ -34,7 +34,7 @@ def gathering_projection(X: Array, y: Array, n_dimensions: int | None) -> Array:
     sums = class_means(X, y, len(counts)) * counts[:, None]
     spread = (X * counts[y, None]).T @ X
     directions: Array = eigh(spread, spread - sums.T @ sums + np.eye(X.shape[1]))[1]
-    return directions[:, ::-1][:, :n_dimensions]
+    return np.ascontiguousarray(directions[:, ::-1][:, :n_dimensions])  # as a loaded model has it
 
 
 def surest_of_each_class(classes: Array, sureness: Array, share: float) -> Array:

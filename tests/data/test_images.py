@@ -66,8 +66,8 @@ def test_truth_folders_match_a_flat_or_nested_target(tmp_path, ids):
 def test_classes_match_by_name_and_the_targets_folders_change_nothing(image_folders, tmp_path):
     source, target = image_folders
     for number, file in enumerate(sorted(target.glob("*/*"))):
-        shutil.copy(file, touch(tmp_path / "shuffled", f"{number % 3}/.keep") / f"{number % 3}")
-    for name, folder in (("a", target), ("b", tmp_path / "shuffled")):
+        shutil.copy(file, touch(tmp_path / "shuffled/target", f"{number % 3}/.keep") / f"{number % 3}")
+    for name, folder in (("a", target), ("b", tmp_path / "shuffled/target")):
         osda.adapt(source, folder, backbone="pixels", out=tmp_path / name, report=False)
         assert osda.evaluate_run(tmp_path / name, target).per_class_recall == {"ant": 1, "cat": 1, "dog": 1}
     assert (tmp_path / "a" / "model.osda").read_bytes() == (tmp_path / "b" / "model.osda").read_bytes()

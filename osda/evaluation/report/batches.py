@@ -1,7 +1,6 @@
 """The shares of each class and group over the batches that a model has seen."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 
 _MOST_BATCHES, _MOST_CLASSES, _MOST_GROUPS = 12, 12, 8
@@ -30,7 +29,7 @@ class Trend:
         numbered = list(enumerate(summary["batches"], 1))[-_MOST_BATCHES:]
         return cls(
             batches,
-            names=[(number, PurePath(batch["name"]).name) for number, batch in numbered],
+            names=[(number, batch["name"]) for number, batch in numbered],
             ticks=[((place + 0.5) / len(batches), number) for place, (number, _) in enumerate(numbered)],
             unknown=[batch["shares"].get(unknown, 0.0) for batch in batches],
             groups=groups[:_MOST_GROUPS],

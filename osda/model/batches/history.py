@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def describe_batch(name: str, decisions: Decisions, labels: Array) -> dict[str, 
     n_items, groups = len(decisions.label), pd.Series(decisions.group[decisions.group >= 0]).value_counts()
     counts = np.bincount(match(decisions.label, labels), minlength=len(labels))
     return {
-        "name": name,
+        "name": PurePath(name).name or name,  # a model may be shared, so it holds no folder of the user's
         "n_items": n_items,
         "shares": {str(label): int(count) / n_items for label, count in zip(labels, counts, strict=True)},
         "groups": {str(number): int(count) / n_items for number, count in groups.sort_index().items()},
