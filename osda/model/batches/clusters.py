@@ -87,7 +87,9 @@ class Clusters:
         spread = _spread(points, residuals, counts[codes], earlier.spread if earlier else None, rng)
 
         deviations = np.sqrt(class_means(residuals**2, codes, len(counts)) / (1 - 1 / counts.clip(2))[:, None])
-        deviations[counts < FEWEST_ROWS] = spread.deviations
+        # Rows that differ only in values of their own, such as rare words, have no spread once those are hidden.
+        is_flat = (deviations <= 1e-3 * spread.deviations + 1e-6 * np.abs(means)).all(axis=1)
+        deviations[(counts < FEWEST_ROWS) | is_flat] = spread.deviations
         for cluster in np.flatnonzero(counts < FEWEST_SHARING):
             means[cluster] = _blurred(means[cluster], spread)
         by_cluster = facts.groupby(codes).first().assign(is_taught=facts["is_taught"].groupby(codes).any())
