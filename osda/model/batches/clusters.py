@@ -148,9 +148,9 @@ class Clusters:
         if len(old := np.unique(kinds[self.batches == SOURCE])):  # or a class that was named would seem a rare one
             named = np.setdiff1d(kinds[~self.is_unknown], old)
             totals[named] = np.maximum(totals[named], np.median(totals[old]))
-        totals /= np.bincount(kinds, weights)
+        draws_per_weight = totals / np.bincount(kinds, weights)
         order = np.argsort(kinds, kind="stable")
-        ends = np.round(np.cumsum((weights * totals[kinds])[order])).astype(int)
+        ends = np.round(np.cumsum((weights * draws_per_weight[kinds])[order])).astype(int)
         places = np.repeat(order, np.diff(ends, prepend=0))
         shared = self.spread.deviations
         noise = self.spread.draw(len(places), rng) / np.where(shared > 0, shared, 1)
