@@ -30,6 +30,7 @@ def table(runs: pd.DataFrame) -> str:
     }
     figures = pd.DataFrame(columns).sort_values("Breadth", ascending=False)
     cells = figures.map(lambda value: MISSING if pd.isna(value) else f"{value:.1f}")
+    cells["CPU s"] = figures["CPU s"].map("{:.2f}".format)
     return markdown_rows([["Method", *cells], *([_title(name), *cells.loc[name]] for name in cells.index)], 1)
 
 

@@ -172,6 +172,14 @@ def test_getting_started(follow, tmp_path):
     assert result.names["scores"].hos > 0.95
 
 
+def test_the_guide_to_choosing(follow):
+    names = follow("docs/guides/choosing.md").names
+    task, methods = names["task"], [osda.create("osnn"), *names["candidates"][1:]]
+    answers = [method.fit_decide(task.X, task.y, task.X_target).label for method in methods]
+    *each, chosen = (osda.evaluate(task.y_true, labels, set(task.y)).hos for labels in (*answers, names["labels"]))
+    assert chosen == max(each) > min(each)
+
+
 def test_the_page_on_adding_a_method(follow, monkeypatch, task):
     monkeypatch.setattr("osda.contract.registry._registered", {})
     follow("docs/guides/extending.md")
