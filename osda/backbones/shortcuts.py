@@ -15,7 +15,7 @@ def take_shortcuts(network: Any, device: torch.device, dtype: torch.dtype) -> No
     """Rewrite ``network`` in place, if it is timm's plain transformer. It can then be neither trained nor moved."""
     if type(network) is not vision_transformer.VisionTransformer or not all(map(_is_plain, network.blocks)):
         return
-    if device.type == "cpu" and _suits_onednn():
+    if device.type == "cpu" and _suits_onednn(dtype):
         for block in network.blocks:
             _pack(block)
             # In bfloat16, torch's fused attention takes twice as long as the two matrix products.
@@ -29,8 +29,9 @@ def _is_plain(block: Any) -> bool:
     return type(block) is vision_transformer.Block and type(block.attn).__name__ == "Attention"
 
 
-def _suits_onednn() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+def _suits_onednn(dtype: torch.dtype) -> bool:
+    is_x86 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return is_x86 and (dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported()))
 
 
 def _pack(block: Any) -> None:

@@ -33,7 +33,7 @@ def transformer(**options):
 @torch.no_grad()
 def test_shortcuts_keep_the_features_in_any_batch(options, has_onednn, monkeypatch):
     if not has_onednn:
-        monkeypatch.setattr(shortcuts, "_suits_onednn", lambda: False)
+        monkeypatch.setattr(shortcuts, "_suits_onednn", lambda dtype: False)
     network, images = transformer(**options), torch.randn(5, 3, 32, 32)
     expected = network(images)
     for dtype, tolerance in ((torch.float32, 1e-4), (fast_dtype(CPU), 0.15)):
