@@ -122,7 +122,8 @@ class LabelEvidence:
     def _best_vote(self) -> Array:
         """The comparisons' votes, each weighed by how likely it makes the labels."""
         is_known, votes = self.codes < self.n_classes, self.first.votes
-        shares = softmax([np.log(vote[self.labelled[is_known], self.codes[is_known]] + 0.05).sum() for vote in votes])
+        logs = [np.log(vote[self.labelled[is_known], self.codes[is_known]] + 0.05).sum() for vote in votes]
+        shares = softmax(logs).astype(np.float32)
         return sum((share * vote for share, vote in zip(shares, votes, strict=True)), np.zeros((), np.float32))
 
     def _spread(self) -> list[Array]:
