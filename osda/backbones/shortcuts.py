@@ -16,11 +16,10 @@ def take_shortcuts(network: Any, device: torch.device, dtype: torch.dtype) -> No
     if type(network) is not vision_transformer.VisionTransformer or not all(map(_is_plain, network.blocks)):
         return
     if device.type == "cpu" and _suits_onednn(dtype):
+        # In bfloat16, torch's fused attention takes twice as long as the two matrix products.
+        fused = dtype != torch.bfloat16 or network.patch_embed.num_patches > _MOST_UNFUSED_TOKENS
         for block in network.blocks:
-            _pack(block)
-            # In bfloat16, torch's fused attention takes twice as long as the two matrix products.
-            if dtype == torch.bfloat16 and network.patch_embed.num_patches <= _MOST_UNFUSED_TOKENS:
-                block.attn.fused_attn = False
+            _pack(block, fused)
     if network.global_pool == "token":
         network.blocks[-1] = _ClassTokenBlock(network.blocks[-1])
 
@@ -34,10 +33,11 @@ def _suits_onednn(dtype: torch.dtype) -> bool:
     return is_x86 and (dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported()))
 
 
-def _pack(block: Any) -> None:
+def _pack(block: Any, fused_attention: bool) -> None:
     attention, mlp = block.attn, block.mlp
+    attention.fused_attn = fused_attention
     attention.qkv, attention.proj = _PackedLinear(attention.qkv), _PackedLinear(attention.proj)
-    if type(mlp) is Mlp and type(mlp.act) is nn.GELU and mlp.act.approximate == "none":
+    if type(block.mlp) is Mlp and type(mlp.act) is nn.GELU and mlp.act.approximate == "none":
         mlp.fc1, mlp.act, mlp.fc2 = _PackedLinear(mlp.fc1, "gelu"), nn.Identity(), _PackedLinear(mlp.fc2)
 
 
