@@ -2,8 +2,6 @@
 metrics: [hos, os_star, unk]
 seeds: [0]
 protocols:
-  - extends: protocols/office31-open-set.yaml
-    methods: [softmax, ovanet, dance, mlnet, uniot]
   - extends: protocols/office31-open-partial.yaml
   - extends: protocols/office31-standard.yaml
     methods: [softmax, ovanet, dance, mlnet, uniot]

@@ -1,11 +1,10 @@
 """Figures of the default method that `osda benchmark` does not give.
 
-Usage: python -m scripts.default_method --data DIR [review] [labels] [tiny] [partial]
+Usage: python -m scripts.default_method --data DIR [review] [labels] [tiny]
 
 review   calibration error of the confidence, and accuracy and number of the groups
 labels   the gain from labelling the 20 least sure rows, and from naming each group after one of its rows
 tiny     HOS on targets of 1 to 33 rows, pooled over many such targets, beside the source-only baseline
-partial  HOS with 10 shared, 10 source-only and 11 new classes: the usual open-partial split
 """
 
 import warnings
@@ -65,16 +64,12 @@ def tiny(task: Task) -> dict[str, float]:
     return figures
 
 
-def partial(task: Task) -> dict[str, float]:
-    return {"HOS, open-partial": task.hos(task.fit().predict(task.X_target))}
-
-
 def main() -> None:
-    measures = {"review": review, "labels": labels, "tiny": tiny, "partial": partial}
+    measures = {"review": review, "labels": labels, "tiny": tiny}
     arguments = parser_for(__doc__, measures).parse_args()
     warnings.simplefilter("ignore", OsdaWarning)
     for name in arguments.figures:
-        tasks = {key: office_tasks(arguments.data, key, name == "partial") for key in OFFICE_FEATURES}
+        tasks = {key: office_tasks(arguments.data, key) for key in OFFICE_FEATURES}
         tables = {key: pd.DataFrame(map(measures[name], tasks[key])) for key in OFFICE_FEATURES}
         print(pd.DataFrame({key: table.mean() for key, table in tables.items()}).round(1), end="\n\n", flush=True)
 

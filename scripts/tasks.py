@@ -15,7 +15,6 @@ from osda.core.arrays import Array
 
 OFFICE_FEATURES = ("resnet50", "dinov2-small")
 # The classes that Office-31 has in common with Caltech-256. The others follow them in alphabetical order.
-_SHARED = "back_pack bike calculator headphones keyboard laptop_computer monitor mouse mug projector"
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,12 @@ class Task:
         return 100 * next(value for value in (scores.hos, scores.os_star, scores.unk) if value is not None)
 
 
-def office_tasks(data: Path, features: str, is_partial: bool = False) -> Iterator[Task]:
+def office_tasks(data: Path, features: str) -> Iterator[Task]:
     """Office-31 with the first 10 classes shared and the last 11 new, the target shuffled."""
     for pair in permutations(("amazon", "dslr", "webcam"), 2):
         source, target = (dict(np.load(data / "features" / f"office31-{features}" / f"{name}.npz")) for name in pair)
         classes = np.unique(source["y"])
-        if is_partial:
-            classes = classes[np.argsort(~np.isin(classes, _SHARED.split()), kind="stable")]
-        known = np.isin(source["y"], classes[: 20 if is_partial else 10])
+        known = np.isin(source["y"], classes[:10])
         rows = np.random.default_rng(0).permutation(np.flatnonzero(~np.isin(target["y"], classes[10:20])))
         X, X_target = source["X"][known].astype(np.float32), target["X"][rows].astype(np.float32)
         yield Task(X, source["y"][known], X_target, target["y"][rows])
