@@ -38,12 +38,15 @@ class Setup:
     ----------
     tuning
         Fine-tunes the backbone, if that is wanted and the method has no network of its own.
+    frozen_size
+        The image size that the run would have without ``tuning``, if osda chose one.
     """
 
     method: OpenSetEstimator
     choice: BackboneChoice
     tuning: OpenSetEstimator | None
     device: str | None
+    frozen_size: int | None = None
 
     @classmethod
     def of(
@@ -107,7 +110,7 @@ class Setup:
             return images
         self.tuning.set_params(source_unknown=self.method.source_unknown, unknown_label=self.method.unknown_label)
         if self.tuning.needs_target and target is not None:
-            return tuned_if_better(self.tuning, self.method, source, target)
+            return tuned_if_better(self.tuning, self.method, source, target, self.frozen_size)
         note("The method has no network, so the backbone is fine-tuned on the source and then frozen.")
         readable = images.encode(source)
         return _trained_encoder(self.tuning.fit(readable.X, readable.dataset.labels))

@@ -52,9 +52,10 @@ def _from_data(source: Any, target: Any, setup: Setup, options: ReadOptions, kno
     labelled = read_source(source, options, setup.wanted_classes(known))
     items = read_target(setup.accept(target)[0], labelled.options, labelled.kind)
     check_apart(labelled, items)
-    is_frozen_adapter = setup.method.needs_target and not (setup.tuning or setup.method.raw_input)
-    if is_frozen_adapter and labelled.kind == items.kind == "images":
-        setup = replace(setup, choice=with_image_size(setup.choice, labelled.items, items.items, setup.device))
+    may_stay_frozen = (setup.tuning or setup.method).needs_target and not setup.method.raw_input
+    if may_stay_frozen and labelled.kind == items.kind == "images":
+        sized = with_image_size(setup.choice, labelled.items, items.items, setup.device)
+        setup = replace(setup, frozen_size=sized.image_size) if setup.tuning else replace(setup, choice=sized)
     encoder = setup.encoder(labelled, items, shape)
     rows = encoder.encode(labelled, setup.device)
     return Domains(encoder, labelled.options, rows, items, _encode_target(encoder, items, setup))

@@ -19,14 +19,16 @@ _LEAST_GAP_CLOSED = 0.4
 _ITEMS, _ITEMS_PER_CLASS = 4000, 100
 
 
-def tuned_if_better(tuning: Any, method: OpenSetEstimator, source: Dataset, target: Dataset) -> Encoder:
+def tuned_if_better(
+    tuning: Any, method: OpenSetEstimator, source: Dataset, target: Dataset, frozen_size: int | None
+) -> Encoder:
     """The frozen backbone, or the one that a ``NeighbourTuning`` trains, by the score that ``method`` expects."""
     from osda.training.bodies import SmallCNN, are_grey, choose_trainable
     from osda.training.tuned import TunedBackbone
 
     is_untrained = tuning.backbone == SMALL_CNN
     is_forced = tuning.always_tune or is_untrained
-    size = None if is_untrained else tuning.image_size
+    size = None if is_untrained else tuning.image_size or frozen_size
     frozen = ImageEncoder(choose_backbone("pixels" if is_untrained else tuning.backbone, source.items, size))
     with silenced():  # the run itself warns of unreadable images
         source, target = (frozen.encode(sample, tuning.device).dataset for sample in _samples(source, target))
@@ -35,7 +37,10 @@ def tuned_if_better(tuning: Any, method: OpenSetEstimator, source: Dataset, targ
         return _kept(frozen, f"It already suits the data, with an expected score (HOS) of {before:.0%}.")
 
     backbone = choose_trainable(tuning.backbone, source.items, tuning.image_size)
-    tuning.set_params(backbone=backbone, guide=frozen.backbone if isinstance(backbone, SmallCNN) else None)
+    if isinstance(backbone, SmallCNN):
+        tuning.set_params(backbone=backbone, guide=frozen.backbone)
+    else:
+        tuning.set_params(backbone=frozen.backbone)
     if tuning.augmentation == "auto" and are_grey(source.items):
         tuning.set_params(augmentation="glyphs")
     tuned = ImageEncoder(TunedBackbone.of(tuning.fit(source.items, source.labels, X_target=target.items)))

@@ -9,6 +9,7 @@ from .commands import calls, commands
 from .embedding import embedding, text
 from .finetuning import finetuning, finetuning_runs
 from .heads import heads
+from .later_rounds import later_rounds, recent_methods
 from .methods import adapters, recognizers, scale
 from .photos import photos, sizes
 from .pseudo_labelling import pseudo_labelling
@@ -29,6 +30,8 @@ SECTIONS = (
     recognizers,
     commands,
     calls,
+    later_rounds,
+    recent_methods,
 )
 
 if __name__ == "__main__":

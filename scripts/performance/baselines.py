@@ -42,9 +42,14 @@ def embed_text(table: Path, backbone: str) -> Array:
     return np.asarray(SentenceTransformer(backbone, device=DEVICE).encode(pd.read_csv(table)["text"].tolist()))
 
 
-def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, steps: int) -> None:
+def osbp_finetune(
+    source: Path, target: Path, backbone: str, batch_size: int, steps: int, digit_size: int | None = None
+) -> nn.Module:
+    """For photos or, with ``digit_size``, for digits, which are neither mirrored nor cropped hard."""
     network = timm.create_model(backbone, pretrained=True, num_classes=0)
     augment = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
+    if digit_size:
+        augment[:2] = [transforms.Resize(digit_size), transforms.RandomAffine(15, (0.06, 0.06), (0.7, 1.45))]
     folders = [datasets.ImageFolder(folder, transforms.Compose(augment)) for folder in (source, target)]
     bottleneck, head = _head(network.num_features, 256, len(folders[0].classes))  # type: ignore[arg-type]
     body, head = nn.Sequential(network, bottleneck).to(DEVICE), head.to(DEVICE)
@@ -52,6 +57,19 @@ def osbp_finetune(source: Path, target: Path, backbone: str, batch_size: int, st
     sources, targets = (forever(folder, batch_size, DEVICE) for folder in folders)
     for _ in range(steps):
         _osbp_step(body, head, optimiser, next(sources), next(targets), reversal=1.0)
+    return nn.Sequential(body, head).eval()
+
+
+def osbp_digits(source: Path, target: Path, backbone: str, size: int, steps: int) -> dict[str, str]:
+    """The label of each of the target's files, by its path within the folder."""
+    torch.manual_seed(0)
+    network = osbp_finetune(source, target, backbone, 32, steps, size)
+    images = datasets.ImageFolder(target, transforms.Compose([transforms.Resize(size), transforms.ToTensor()]))
+    with torch.no_grad():
+        places = torch.cat([network(batch.to(DEVICE)).argmax(dim=1) for batch, _ in DataLoader(images, 32)]).tolist()
+    names = [*datasets.ImageFolder(source).classes, "unknown"]
+    files = (Path(file).relative_to(target).as_posix() for file, _ in images.samples)
+    return {file: names[place] for file, place in zip(files, places, strict=True)}
 
 
 def osbp_head(X: Array, y: Array, X_target: Array, tuned: bool) -> Array:
