@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from contextlib import nullcontext
 
 import numpy as np
@@ -215,21 +212,9 @@ np.savez(sys.argv[2], drawn=drawn, state=np.concatenate([values.numpy().ravel() 
 """
 
 
-def test_two_processes_train_on_different_rows_and_stay_equal(bars, tmp_path, free_port):
+def test_two_processes_train_on_different_rows_and_stay_equal(bars, tmp_path, in_two_processes):
     np.savez(tmp_path / "bars.npz", **bars)
-    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port, "WORLD_SIZE": "2"}
-    workers = [
-        subprocess.Popen(
-            [sys.executable, "-c", WORKER, tmp_path / "bars.npz", tmp_path / f"{rank}.npz", rank],
-            env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank, "CUDA_VISIBLE_DEVICES": ""},
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
-    finally:
-        for worker in workers:
-            worker.kill()
+    in_two_processes(WORKER, tmp_path / "bars.npz", tmp_path / "{rank}.npz", "{rank}")
     first, second = (np.load(tmp_path / f"{rank}.npz") for rank in "01")
     assert first["drawn"].shape[1] == 16 and (first["drawn"] != second["drawn"]).mean() > 0.8
     np.testing.assert_array_equal(first["state"], second["state"])

@@ -1,7 +1,4 @@
 import math
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -107,18 +104,6 @@ np.save(sys.argv[3], np.concatenate([values.numpy().ravel() for values in model.
 """
 
 
-def test_two_processes_judge_and_tune_together(image_folders, tmp_path, free_port):
-    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port, "WORLD_SIZE": "2", "CUDA_VISIBLE_DEVICES": ""}
-    workers = [
-        subprocess.Popen(
-            [sys.executable, "-c", WORKER, *image_folders, tmp_path / f"{rank}.npy"],
-            env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank},
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [worker.wait(timeout=300) for worker in workers] == [0, 0]
-    finally:
-        for worker in workers:
-            worker.kill()
+def test_two_processes_judge_and_tune_together(image_folders, tmp_path, in_two_processes):
+    in_two_processes(WORKER, *image_folders, tmp_path / "{rank}.npy")
     np.testing.assert_array_equal(np.load(tmp_path / "0.npy"), np.load(tmp_path / "1.npy"))
