@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import torch
 from annotated_types import Ge, MinLen
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -184,6 +185,12 @@ class SelfTraining(NetworkEstimator):
 
     def _n_steps(self, data: TrainingData) -> int:
         return super()._n_steps(data) if self.tuned_ else self.steps or _STEPS_PER_CLASS * max(data.n_classes, 20)
+
+    @torch.no_grad()
+    def adapted_features(self, X: Any) -> Array:
+        """Rows as the class head reads them, each of length 1."""
+        check_is_fitted(self)
+        return np.concatenate([self._forward(self._vectors(rows))[0].numpy() for rows in self._read_chunks(X)])
 
     def _forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """The bottleneck's unit vectors, and the logits."""

@@ -7,13 +7,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import torch
 from annotated_types import Ge
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from osda.contract.estimator import parameters
 from osda.contract.settings import Count, NonNegative, Positive
 from osda.contract.training_data import TrainingData
-from osda.core.arrays import class_means, sample_rows
+from osda.core.arrays import Array, class_means, sample_rows
 from osda.core.scaling import FEWEST_WIDE_COLUMNS
 from osda.training import NetworkEstimator, Trainer, Update
 from osda.training.bank import MemoryBank
@@ -72,6 +73,12 @@ class UniversalAdapter(NetworkEstimator):
     layer_rate: NonNegative = 3e-4
     offset: Positive = 1.0
     max_target_rows: Count = 5000
+
+    @torch.no_grad()
+    def adapted_features(self, X: Any) -> Array:
+        """Rows as the class head reads them, each of length 1."""
+        check_is_fitted(self)
+        return np.concatenate([self.head_.embedding(self._vectors(rows)).numpy() for rows in self._read_chunks(X)])
 
     def _adapt(self, trainer: Trainer, source: Batches, X_target: Any, steps: int) -> None:
         """Train by the method's loss. The class prototypes start at the source's class means."""

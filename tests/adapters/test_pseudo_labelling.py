@@ -1,8 +1,10 @@
-from functools import partial
+
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+import yaml
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
@@ -13,7 +15,7 @@ from osda.training import Trainer
 from osda_adapters.glc import one_vs_all_labels
 from osda_adapters.lead import boundary_labels, decompose, upper_mean
 from osda_adapters.self_training import Survey, count_clusters
-from scripts.adapter_starts import domain, splits
+from scripts.adapter_starts import domain
 
 both = pytest.mark.parametrize("name", ["glc", "lead"])
 
@@ -150,6 +152,8 @@ def test_export_gives_the_same_probabilities(name, task):
 
 @pytest.mark.parametrize(("name", "floor"), [("oslpp", 0.86), ("glc", 0.78), ("lead", 0.82)])
 def test_office31_open_set_from_webcam_to_amazon(name, floor, real_data):
-    (X, y), (X_target, y_true) = map(partial(domain, real_data), ("webcam", "amazon"), splits()["10/0/11"])
+    split = yaml.safe_load((Path(__file__).parents[2] / "configs/protocols/office31-busto.yaml").read_bytes())
+    X, y = domain(real_data, "webcam", split["known"])
+    X_target, y_true = domain(real_data, "amazon", split["known"] + split["unknown"])
     method = osda.create(name).fit(X, y, X_target=X_target)
     assert osda.evaluate(y_true, method.predict(X_target), method.classes_).hos > floor

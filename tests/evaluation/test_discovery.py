@@ -26,3 +26,11 @@ def test_h3_is_zero_if_a_part_is_and_undefined_without_two_new_classes():
     assert osda.h3_score(TRUTH, PREDICTED, ["other"], features) is None
     with pytest.raises(osda.InputError, match="each of the 14 items"):
         osda.h3_score(TRUTH, PREDICTED, ["a", "b"], features[:3])
+
+
+@pytest.mark.parametrize("name", ["ovanet", "dance", "mlnet", "uniot", "glc", "lead"])
+def test_recent_adapters_give_their_learnt_features(name, task):
+    features = osda.create(name).fit(task.X, task.y, X_target=task.X_target).adapted_features(task.X_target)
+    np.testing.assert_allclose(np.linalg.norm(features, axis=1), 1, rtol=1e-5)
+    nearest = np.argmax(features @ features.T - 2 * np.eye(len(features)), axis=1)
+    assert np.mean(task.y_true[nearest] == task.y_true) > 0.9
