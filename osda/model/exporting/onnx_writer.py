@@ -60,7 +60,8 @@ class Graph:
         """Its result is taken to be like its first input."""
         values, name = list(map(self.constant, inputs)), f"step{len(self.nodes)}"
         outputs = [f"{name}_values", name] if operator == "TopK" else [name]
-        self.nodes.append(helper.make_node(operator, [value.name for value in values], outputs, **attributes))
+        # onnxruntime 1.20 names the nodes that it fuses after these, and refuses two of one name.
+        self.nodes.append(helper.make_node(operator, [value.name for value in values], outputs, name, **attributes))
         return values[0]._replace(name=name)
 
     def _run(self, step: Step, arguments: tuple[Any, ...]) -> Value:
