@@ -254,7 +254,7 @@ def test_the_verdict_opens_the_page_of_a_method_that_has_one(task, tmp_path):
 
 def test_the_shares_over_the_batches(task, tmp_path, monkeypatch):
     batches = [
-        {"name": "in/may.csv", "n_items": 1000, "shares": {"a": 0.9, "unknown": 0.1}, "groups": {"0": 0.1}},
+        {"name": "may.csv", "n_items": 1000, "shares": {"a": 0.9, "unknown": 0.1}, "groups": {"0": 0.1}},
         {"name": "june", "n_items": 50, "shares": {"a": 0.5, "b": 0.1, "unknown": 0.4}, "groups": {"3": 0.4}},
     ]
     summary = Run.summary
